@@ -9,7 +9,8 @@ demo: .venv/.installed
 test: .venv/.installed
 	$(BIN)/python -m pytest -q -n auto
 
-# The random graphs take hours. For a part: make stress ARGS="random_graphs --rounds 1000".
+# The random graphs take an hour or two, on all cores. For a part, from a first seed of your own:
+# make stress SEED=500000 ARGS="random_graphs --rounds 1000".
 stress: .venv/.installed
 	$(BIN)/python -m tests.stress $(ARGS)
 

@@ -68,6 +68,11 @@ class Program:
     def scalar(self, *inputs):
         return sum(np.mean(np.sin(y)) for y in self(*inputs))
 
+    def with_gradient(self, *inputs):
+        """The outputs, and the gradient of a scalar that is made of them."""
+        outputs, pullback = ag.vjp(self, *inputs)
+        return outputs, pullback([np.cos(y) / y.size for y in outputs])
+
     def shape(self):
         while True:
             shape = tuple(self.random.choices(self.sizes, k=self.random.choice([0, 1, 2, 2, 3])))

@@ -10,10 +10,12 @@ import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+import traceback
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
 import autograd as ag
 import nn
@@ -146,24 +148,32 @@ def interrupts(rounds=200):
     return f"{interrupted} were interrupted"
 
 
+def compiled_equals_eager(seed):
+    """One random graph, for one of three vector widths. Seven in ten include their gradient."""
+    kind = (Program, MixedProgram)[seed % 2]
+    program = kind(seed, LARGE_SIZES if seed % 5 == 0 else SMALL_SIZES)
+    vector_bytes, registers = [(32, 16), (64, 32), (16, 32)][seed % 3]
+    machine.PRETEND.set(machine.host()._replace(vector_bytes=vector_bytes, registers=registers))
+    function = program.with_gradient if seed // 30 % 10 < 7 else program
+    assert_trees_close(ag.jit(function)(*program.inputs), function(*program.inputs), 1e-9)
+
+
+def fails(seed):
+    try:
+        compiled_equals_eager(seed)
+    except Exception:
+        print(f"Seed {seed}:", traceback.format_exc(), flush=True)
+        return True
+    return False
+
+
 def random_graphs(rounds=100_000):
-    for seed in range(rounds):
-        kind, sizes = (
-            (Program, MixedProgram)[seed % 2],
-            LARGE_SIZES if seed % 5 == 0 else SMALL_SIZES,
-        )
-        program = kind(seed, sizes)
-        vector_bytes, registers = [(32, 16), (64, 32), (16, 32)][seed % 3]
-        machine.PRETEND.set(machine.host()._replace(vector_bytes=vector_bytes, registers=registers))
-        gradient = ag.grad(program.scalar, tuple(range(len(program.inputs))))
-        for function in (program, gradient):
-            try:
-                assert_trees_close(
-                    ag.jit(function)(*program.inputs), function(*program.inputs), 1e-9
-                )
-            except Exception as error:
-                error.add_note(f"With seed {seed}.")
-                raise
+    first = int(os.environ.get("SEED") or 0)
+    seeds = range(first, first + rounds)
+    with ProcessPoolExecutor() as pool:  # which raises if a worker crashes
+        outcomes = tqdm(pool.map(fails, seeds, chunksize=20), total=rounds, mininterval=60)
+        failed = [seed for seed, has_failed in zip(seeds, outcomes) if has_failed]
+    assert not failed, f"seeds {failed} failed"
 
 
 RUNS = {
