@@ -12,16 +12,23 @@ from autograd.check.gradcheck import gradcheck
 from autograd.check.nans import find_nan
 from autograd.check.report import GradcheckError
 from autograd.compiler.jit import jit
-from autograd.context import no_grad, scope
+from autograd.context import no_grad
 from autograd.custom import primitive
 from autograd.draw import draw
-from autograd.errors import ConversionError, NotDifferentiableError, TraceError, UnsupportedError
-from autograd.ops.elementwise import stop_gradient
+from autograd.errors import (
+    ConversionError,
+    NotDifferentiableError,
+    TraceError,
+    UnsupportedError,
+)
+from autograd.ops.copies import stop_gradient
+from autograd.ops.joining import array
 from autograd.ops.linalg.powers import expm
 from autograd.ops.linalg.solving import cho_solve, solve_triangular
-from autograd.ops.shapes import array
 from autograd.ops.softmax import log_softmax, logsumexp, softmax
 from autograd.ops.transcendental import sigmoid
+from autograd.support.scopes import scope
+from autograd.support.trees import leaves, register_tree, tree_map
 from autograd.transforms.arguments import flatten
 from autograd.transforms.checkpoint import checkpoint
 from autograd.transforms.curvature import hessian, hessian_diagonal, hessian_operator, hvp
@@ -29,7 +36,6 @@ from autograd.transforms.forward import jvp
 from autograd.transforms.jacobian import jacobian
 from autograd.transforms.reverse import grad, value_and_grad, vjp
 from autograd.transforms.vmap import vmap
-from autograd.trees import leaves, register_tree, tree_map
 from autograd.value import Value
 
 __all__ = [

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable
 from heapq import heappop, heappush
 from typing import Any
 
 import numpy as np
 from numpy import float64, ndarray
 
-from autograd.arrays import as_floats, dtype_of, shape_of
-from autograd.context import EVERYONE, MODE, SCOPE, Scope
+from autograd.context import EVERYONE, MODE
 from autograd.errors import untraceable
 from autograd.masks import Fragility, Passage
 from autograd.node import UNREACHABLE, Node
-from autograd.primitive import Flow, pick, results
-from autograd.registry import method
+from autograd.primitive import pick, results
+from autograd.support.arrays import as_floats, filled_like
+from autograd.support.registry import method
+from autograd.support.scopes import mirrored
+from autograd.support.traits import Flow
 from autograd.totals import Several, Totals
 from autograd.value import Value, handle
 
@@ -67,7 +68,7 @@ class Sweep:
     def run(self, found: list[tuple[Node, Any]] | None = None) -> None:
         """Sweep down to the floor. `found` collects the cotangent of every node on the way."""
         cotangents, waiting = self.cotangents, self.waiting
-        step = _labelling(self.step) if self.outer else self.step
+        step = mirrored(self.step) if self.outer else self.step
         with np.errstate(all="ignore"):  # dead elements would warn for nothing
             while waiting:
                 node = heappop(waiting)[1]
@@ -152,29 +153,6 @@ class Sweep:
         return results(node, tags) if type(data) is tuple else handle(data, node, tags)
 
 
-def _labelling(step: Callable[[Node, Any], None]) -> Callable[[Node, Any], None]:
-    """`step`, with what it records in scopes that mirror those of the forward pass."""
-    around = SCOPE.get()
-    mirrors = dict.fromkeys([None, around], Scope("backward", around, False))
-
-    def labelled(node: Any, g: Any) -> None:
-        scope, unmirrored = node.scope, []
-        while scope not in mirrors:
-            unmirrored.append(scope)
-            scope = scope.parent
-        mirror = mirrors[scope]
-        for scope in reversed(unmirrored):
-            name = f"∂ {scope.name}" if scope.operation else scope.name
-            mirror = mirrors[scope] = Scope(name, mirror, scope.operation)
-        token = SCOPE.set(Scope(f"∂ {node.op.name}", mirror, True))
-        try:
-            step(node, g)
-        finally:
-            SCOPE.reset(token)
-
-    return labelled
-
-
 def _has_nan(g: Any) -> bool:
     if g is None:
         return False
@@ -193,7 +171,7 @@ def backward(root: Value, cotangent: Any) -> None:
                 f"backward() needs a scalar, but this Value has shape {root.shape}. "
                 "Reduce it with np.sum, or pass a cotangent of that shape."
             )
-        cotangent = np.ones(root.shape, root.dtype) if root.shape else root.dtype.type(1)
+        cotangent = filled_like(root, 1)
     else:
         cotangent = as_floats(cotangent).astype(root.dtype, copy=False)[()]
         if cotangent.shape != root.shape:
@@ -214,8 +192,8 @@ def backward(root: Value, cotangent: Any) -> None:
             if type(node.out) is tuple:
                 continue
             if g is None:
-                g = np.zeros(shape_of(node.out), dtype_of(node.out))[()]
+                g = filled_like(node.out, 0)
             if node.op is None and node.grad is not None:
-                node.grad = g + (node.grad[0] if type(node.grad) is tuple else node.grad)
+                node.grad = g + node.gradient()
             else:
                 node.grad = (g,)

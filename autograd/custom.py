@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays import NUMBERS, as_real, dtype_of, shape_of
 from autograd.context import MODE, Mode, entering
 from autograd.errors import NotDifferentiableError
-from autograd.primitive import Family, Flow, Primitive, Rule, identity, operand
-from autograd.reads import reads
-from autograd.trees import leaves
+from autograd.primitive import Primitive, Rule, identity, operand
+from autograd.support.arrays import NUMBERS, as_real, or_zeros, shape_of
+from autograd.support.reads import reads
+from autograd.support.traits import Family, Flow
+from autograd.support.trees import leaves
 from autograd.value import Value
 
 
@@ -122,7 +123,7 @@ def _read_only(arg: Any) -> Any:
     return np.broadcast_to(arg, arg.shape) if type(arg) is np.ndarray else arg
 
 
-def _own(result: Any, source: str) -> Any:
+def _accepted(result: Any, source: str) -> Any:
     """A private array for what foreign code returned, since that code may reuse its buffers."""
     if isinstance(result, Value):
         raise TypeError(f"{source} returned a Value: pass each Value that it uses as an argument.")
@@ -134,7 +135,7 @@ def _own(result: Any, source: str) -> Any:
 
 def _call_plainly(forward: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
     out = forward(*map(_read_only, args), **kwargs)
-    parts = [_own(part, repr(name)) for part in (out if isinstance(out, tuple) else [out])]
+    parts = [_accepted(part, repr(name)) for part in (out if isinstance(out, tuple) else [out])]
     if not isinstance(out, tuple) and parts[0].dtype.kind in "iu" and type(out) is int:
         return np.float64(out)  # `return 0` in one branch of a real function
     return tuple(parts) if isinstance(out, tuple) else parts[0]
@@ -152,9 +153,9 @@ class CustomRule:
 
     def __call__(self, g: Any, out: Any, /, *args: Any, **kwargs: Any) -> Any:
         if type(out) is tuple:
-            g = tuple([_zeros(o) if part is None else part for part, o in zip(g, out)])
+            g = or_zeros(g, out)
         mode = MODE.get()
-        if not any(isinstance(x, Value) for x in (*_spread(g), *_spread(out), *args)):
+        if not any(isinstance(x, Value) for x in (*_as_tuple(g), *_as_tuple(out), *args)):
             return self._run(g, out, args, kwargs)
         try:
             with entering(Mode(mode.visible, mode.trace, mode.lean, sealed=True)):
@@ -181,8 +182,8 @@ class CustomRule:
         if isinstance(part, list | tuple):
             part = operand(part)
         if not (isinstance(part, Value) and MODE.get().sealed):
-            part = _own(part, f"The rule of {self.name!r}")
-        if self.elementwise and part.shape != (shape := _spread(out)[0].shape):
+            part = _accepted(part, f"The rule of {self.name!r}")
+        if self.elementwise and part.shape != (shape := _as_tuple(out)[0].shape):
             raise ValueError(
                 f"The rule of {self.name!r} returned shape {part.shape} "
                 f"for an elementwise result of shape {shape}."
@@ -190,7 +191,7 @@ class CustomRule:
         return part
 
     def _opaque(self, refusal: str, g: Any, out: Any, args: Any, kwargs: Any) -> Any:
-        count, several = len(_spread(out)), type(out) is tuple
+        count, several = len(_as_tuple(out)), type(out) is tuple
 
         def on_arrays(*flat: Any) -> Any:
             gs, outs, plain = flat[:count], flat[count : 2 * count], flat[2 * count :]
@@ -210,7 +211,7 @@ class CustomRule:
             )
 
         step = _Opaque(on_arrays, (), f"{self.name} rule", vjp=refuse)
-        return step.apply(*_spread(g), *_spread(out), *args)
+        return step.apply(*_as_tuple(g), *_as_tuple(out), *args)
 
 
 class _Opaque(Primitive):
@@ -218,9 +219,5 @@ class _Opaque(Primitive):
         return arg
 
 
-def _spread(data: Any) -> tuple[Any, ...]:
+def _as_tuple(data: Any) -> tuple[Any, ...]:
     return data if type(data) is tuple else (data,)
-
-
-def _zeros(like: Any) -> Any:
-    return np.zeros(shape_of(like), dtype_of(like))[()]

@@ -16,9 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays import broadcast_to, dtype_of, only_where, shape_of
 from autograd.node import Node
-from autograd.primitive import Family, Flow
+from autograd.support.arrays import dtype_of, shape_of
+from autograd.support.shortcuts import broadcast_to, only_where
+from autograd.support.traits import Family, Flow
 from autograd.value import Value
 
 

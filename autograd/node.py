@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from autograd.context import SCOPE
+from autograd.support.scopes import SCOPE
 
 if TYPE_CHECKING:
     from autograd.primitive import Primitive
@@ -49,17 +49,25 @@ class Node:
     def __lt__(self, other: Node) -> bool:
         return self.order < other.order
 
+    def gradient(self) -> Any:
+        """What `backward` left here, for reading only. In a tuple, it may be another's too."""
+        if self.grad is UNREACHABLE:
+            return None
+        return self.grad[0] if type(self.grad) is tuple else self.grad
+
 
 def leaf(data: Any, tags: int) -> Node:
     return Node(None, (), (), {}, data, tags)
 
 
-def ancestors(roots: Iterable[Node], follow: Callable[[Node], Any] = bool) -> list[Node]:
+def ancestors(
+    roots: Iterable[Any], follow: Callable[[Any], Any] = bool, links: str = "parents"
+) -> list[Any]:
     """The roots and every node behind them that `follow` accepts, oldest first."""
     found = set(roots)
     stack = list(found)
     while stack:
-        for parent in stack.pop().parents:
+        for parent in getattr(stack.pop(), links):
             if parent is not None and parent not in found and follow(parent):
                 found.add(parent)
                 stack.append(parent)

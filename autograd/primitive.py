@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
@@ -11,41 +10,19 @@ from typing import Any
 import numpy as np
 from numpy import float64, ndarray
 
-from autograd.arrays import SMALL, as_real, snapshot, stand_in
 from autograd.context import EVERYONE, LIVE, MODE, TRACED, Mode
 from autograd.errors import escaped
 from autograd.node import Node
-from autograd.reads import reads
-from autograd.registry import METHODS, PRIMITIVES
+from autograd.support.arrays import as_real, is_float
+from autograd.support.keeping import SMALL, snapshot, stand_in
+from autograd.support.reads import reads
+from autograd.support.registry import METHODS, PRIMITIVES
+from autograd.support.traits import Family, Flow
 from autograd.value import Value, constant, handle
 
 Rule = Callable[..., Any]
 _PLAIN_NUMBERS = {float, int, np.float64, np.float32}
 _CLEAN_DTYPES = set(map(np.dtype, (float, np.float32, int, bool)))
-
-
-class Family(enum.Enum):
-    """How a primitive treats axes. `vmap` and the compiler have one rule for each family."""
-
-    ELEMENTWISE = enum.auto()  # the arguments broadcast
-    REDUCTION = enum.auto()  # keywords `axis` (a tuple, not negative) and `keepdims`
-    ALONG_AXIS = enum.auto()  # arguments of equal rank, and a keyword `axis` (not negative)
-    SHAPE = enum.auto()  # a view of one argument, by a keyword `shape`, `axes` or `axis`
-    INDEX = enum.auto()  # a keyword `index`, whose arrays are the last arguments
-    STACKED = enum.auto()  # works on the trailing `core` axes; the leading ones broadcast
-    SUBROUTINE = enum.auto()  # runs a whole recorded function
-    OPAQUE = enum.auto()  # nothing is known
-
-
-class Flow(enum.Enum):
-    """How the mask of live elements passes back through a primitive. See `masks`."""
-
-    SCALES = enum.auto()  # multiplies by a derivative that may be infinite or NaN
-    PASSES = enum.auto()  # elementwise, with a finite constant derivative
-    MOVES = enum.auto()  # only copies and adds, so its rule moves a mask as it does a cotangent
-    SELECTS = enum.auto()  # moves some elements and discards the others
-    DELEGATES = enum.auto()  # its joint rule takes and returns masks too
-    MIXES = enum.auto()  # any input may reach any output, so the mask ends here
 
 
 class Primitive:
@@ -131,8 +108,8 @@ class Primitive:
     ) -> Any:
         """Make the node, which keeps what its rules will read safe from later changes."""
         is_array = type(out) is ndarray
-        is_float = out.dtype.kind == "f" if is_array else type(out) is tuple or _is_float(out)
-        if not (is_float and self.differentiable):
+        has_floats = out.dtype.kind == "f" if is_array else type(out) is tuple or is_float(out)
+        if not (has_floats and self.differentiable):
             tags &= TRACED
         if not tags:
             return _unrecorded(out, data, mode) if any(parents) else out
@@ -173,15 +150,11 @@ class Primitive:
         return [0 if rule is None else (reads(rule) | always) >> 1 for rule in self.rules]
 
 
-def _is_float(data: Any) -> bool:
-    return type(data) is float or (hasattr(data, "dtype") and data.dtype.kind == "f")
-
-
 def _unrecorded(out: Any, data: list[Any], mode: Mode) -> Any:
     """A result that nobody follows. It stays a Value if Values may yet be assigned into it."""
     if type(out) is tuple:
         return tuple([_unrecorded(part, data, mode) for part in out])
-    if _is_float(out) and not mode.gives_arrays:
+    if is_float(out) and not mode.gives_arrays:
         return constant(out)
     shared = type(out) is ndarray and (out.base is not None or any(out is d for d in data))
     return out.copy("K") if shared else out
@@ -191,7 +164,7 @@ def results(node: Node, tags: int) -> tuple[Any, ...]:
     """A Value for each result of a node that has several."""
     values = []
     for at, data in enumerate(node.out):
-        own_tags = tags if _is_float(data) else tags & TRACED
+        own_tags = tags if is_float(data) else tags & TRACED
         part = Node(pick, [node], [None], {"at": at}, data, own_tags)
         part.order, part.scope = node.order + 0.5, node.scope  # as old as the node, whenever made
         values.append(handle(data, part, own_tags) if own_tags else np.copy(data)[()])

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.arrays import quick_sum, shape_of
 from autograd.node import Node
-from autograd.primitive import Family
+from autograd.support.arrays import shape_of
+from autograd.support.shortcuts import quick_sum
+from autograd.support.traits import Family
 
 
 class Patch(NamedTuple):

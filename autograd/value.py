@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays import as_floats, held_only_by, laid_out_like, same_bits
 from autograd.context import LIVE, MODE, TRACED
 from autograd.errors import drops_gradient, untraceable
 from autograd.node import Node, leaf
-from autograd.protocols import ArrayProtocols
-from autograd.registry import METHODS
+from autograd.support.arrays import as_floats, laid_out_like
+from autograd.support.keeping import held_only_by, same_bits
+from autograd.support.protocols import ArrayProtocols
+from autograd.support.registry import METHODS
 
 
 class Value(ArrayProtocols):

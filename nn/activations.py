@@ -7,14 +7,9 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn.inputs import as_array
+from nn.inputs import as_floats
 
 sigmoid, softmax = ag.sigmoid, ag.softmax
-
-
-def as_floats(x: Any) -> Any:
-    x = as_array(x)
-    return x if x.dtype.kind == "f" else x.astype(np.float64)
 
 
 @ag.scope("nn.softplus")

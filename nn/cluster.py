@@ -9,7 +9,7 @@ import uuid
 from typing import Any
 
 from nn.full_batch import Derivatives, FullBatch, total
-from nn.inputs import as_array, as_examples
+from nn.inputs import as_array, as_examples, is_lazy
 from nn.objective import Objective
 from nn.run import Weights
 
@@ -73,3 +73,7 @@ def _check(recipe: bytes, weights: Weights, X: Any, t: Any, share: float) -> Non
     except ValueError as error:
         error.add_note("Raised while checking one chunk, from whose start the examples count.")
         raise
+
+
+def full_batch(objective: Objective, X: Any, t: Any, compile: bool) -> FullBatch:
+    return (ClusterBatch if is_lazy(X) else FullBatch)(objective, X, t, compile)

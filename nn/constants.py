@@ -36,20 +36,20 @@ def freeze(thing: Any) -> Constant:
     return Constant((kind, thing), thing)
 
 
-class Source:
+class Body:
     """A function without the variables that it has captured."""
 
     def __init__(self, function: FunctionType) -> None:
         self.code, self.globals = function.__code__, function.__globals__
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is Source and self.code is other.code and self.globals is other.globals
+        return type(other) is Body and self.code is other.code and self.globals is other.globals
 
     def __hash__(self) -> int:
         return id(self.code)
 
 
-_DEAD_ENDS = (str, type, ModuleType, np.ufunc, Source)
+_DEAD_ENDS = (str, type, ModuleType, np.ufunc, Body)
 
 
 def reaches(thing: Any, kinds: tuple[type, ...], depth: int = 4) -> bool:

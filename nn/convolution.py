@@ -9,11 +9,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 import autograd as ag
-from nn.inputs import as_array, as_count
-from nn.layers import Seed, in_dtype, initial_weights, sized_title
+from nn.inputs import Pair, as_array, as_count, as_pair, in_dtype
+from nn.layers import Seed, initial_weights, sized_title
 from nn.modules import Module
-
-Pair = tuple[int, int]
 
 
 class Conv2d(Module):
@@ -128,10 +126,3 @@ def _as_images(x: Any) -> Any:
             "For one channel, use X.reshape(-1, 1, H, W)."
         )
     return x
-
-
-def as_pair(name: str, sizes: Any, least: int = 1) -> Pair:
-    pair = tuple(sizes) if np.ndim(sizes) else (sizes, sizes)
-    if len(pair) != 2:
-        raise ValueError(f"{name} must be one integer or two, not {sizes!r}.")
-    return as_count(name, pair[0], least), as_count(name, pair[1], least)

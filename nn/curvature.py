@@ -12,20 +12,10 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn.activations import as_floats
+from nn.inputs import as_batch
 from nn.losses import cross_entropy
 
 Function = Callable[..., Any]
-
-
-def as_batch(X: Any) -> Any:
-    X = as_floats(X)
-    if X.ndim < 2 or not len(X):
-        raise ValueError(
-            f"The inputs need a row for each example, not the shape {X.shape}. "
-            "Use X[None] for one example, or X[:, None] for one feature."
-        )
-    return X
 
 
 def input_jacobian(model: Function, X: Any) -> Any:

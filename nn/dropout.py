@@ -10,7 +10,7 @@ import numpy as np
 
 import autograd as ag
 from nn.inputs import as_array, as_setting
-from nn.modules import Module, _Walk
+from nn.modules import Module, Walk
 
 Request = tuple[tuple[int, ...], float]  # a mask's shape, and the rate at which it drops
 Masks = Callable[[tuple[int, ...], float], Any]  # answers a request: true where a unit is kept
@@ -75,7 +75,7 @@ def masked(model: Any, masks: Masks | None) -> Iterator[None]:
 
 
 def dropouts(model: Any) -> list[Dropout]:
-    layers = _Walk(model).layers if isinstance(model, Module) else []
+    layers = Walk(model).layers if isinstance(model, Module) else []
     return [layer for _, layer in layers if isinstance(layer, Dropout) and layer.rate]
 
 

@@ -8,21 +8,20 @@ from typing import Any
 
 import numpy as np
 
-import autograd as ag
 from nn.archive import FilePath
 from nn.batches import Augment, augmented, shuffled
 from nn.checkpoints import Checkpoint
-from nn.cluster import ClusterBatch
+from nn.cluster import full_batch
 from nn.descent import Descent, PiecewiseDescent
 from nn.dropout import dropouts
-from nn.full_batch import FullBatch, piece_size
+from nn.full_batch import piece_size
 from nn.history import History
 from nn.inputs import as_count, as_examples, as_parameters, as_validation, is_lazy
 from nn.losses import cross_entropy
 from nn.minimizers import Minimizer
 from nn.objective import Function, Objective
 from nn.optimizers import Adam, Optimizer
-from nn.run import Run, Weights
+from nn.run import Run, assign_weights
 
 
 def fit(
@@ -88,13 +87,15 @@ def fit(
 
     parameters = as_parameters(model)
     run = Run(tuple([p.data.copy() for p in parameters]), np.random.default_rng(seed))
-    _assign(parameters, run.weights)  # one that cannot be set, being a view, fails before training
+    assign_weights(
+        parameters, run.weights
+    )  # one that cannot be set, being a view, fails before training
     objective, history = Objective(model, loss, regularizer), run.history
-    batch, held_out = _full_batch(objective, X, t, compile), None
+    batch, held_out = full_batch(objective, X, t, compile), None
     batch.check(run.weights, size)
     if validation is not None:
         validation = as_validation(validation)
-        held_out = _full_batch(objective, *validation, compile)
+        held_out = full_batch(objective, *validation, compile)
         try:
             held_out.check(run.weights, 1)
         except ValueError as error:
@@ -150,12 +151,8 @@ def fit(
             if patience is not None and run.best_weights is not None:
                 run.weights = run.best_weights
         finally:
-            _assign(parameters, run.weights)
+            assign_weights(parameters, run.weights)
     return history
-
-
-def _full_batch(objective: Objective, X: Any, t: Any, compile: bool) -> FullBatch:
-    return (ClusterBatch if is_lazy(X) else FullBatch)(objective, X, t, compile)
 
 
 def _check_optimizer(
@@ -177,14 +174,9 @@ def _check_optimizer(
             )
 
 
-def _assign(parameters: list[ag.Value], weights: Weights) -> None:
-    for parameter, weight in zip(parameters, weights):
-        parameter.data = weight.copy()
-
-
 def _call_back(callback: Function, model: Any, run: Run) -> bool:
     parameters = as_parameters(model)
-    _assign(parameters, run.weights)
+    assign_weights(parameters, run.weights)
     answer = callback(model, run.history)
     if not all(np.array_equal(p.data, w) for p, w in zip(parameters, run.weights)):
         raise ValueError(

@@ -13,10 +13,7 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn.activations import as_floats
-from nn.convolution import Pair, as_pair
-from nn.inputs import as_setting
-from nn.layers import in_dtype
+from nn.inputs import Pair, as_floats, as_pair, as_setting, in_dtype
 from nn.regularizers import tangents_of
 
 

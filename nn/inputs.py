@@ -114,3 +114,32 @@ def as_rows(name: str, data: Any) -> np.ndarray:
 def rows_in(room: int, rows: np.ndarray) -> int:
     """How many of these rows fit in `room` bytes, and at least one."""
     return max(1, room // rows[:1].nbytes)
+
+
+def as_floats(x: Any) -> Any:
+    x = as_array(x)
+    return x if x.dtype.kind == "f" else x.astype(np.float64)
+
+
+def in_dtype(x: Any, dtype: np.dtype) -> Any:
+    return x if x.dtype == dtype else x.astype(dtype)
+
+
+def as_batch(X: Any) -> Any:
+    X = as_floats(X)
+    if X.ndim < 2 or not len(X):
+        raise ValueError(
+            f"The inputs need a row for each example, not the shape {X.shape}. "
+            "Use X[None] for one example, or X[:, None] for one feature."
+        )
+    return X
+
+
+Pair = tuple[int, int]
+
+
+def as_pair(name: str, sizes: Any, least: int = 1) -> Pair:
+    pair = tuple(sizes) if np.ndim(sizes) else (sizes, sizes)
+    if len(pair) != 2:
+        raise ValueError(f"{name} must be one integer or two, not {sizes!r}.")
+    return as_count(name, pair[0], least), as_count(name, pair[1], least)

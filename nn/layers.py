@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn.inputs import as_array, as_count
+from nn.inputs import as_array, as_count, in_dtype
 from nn.modules import Module
 
 Seed = int | np.random.Generator
@@ -20,10 +20,6 @@ def initial_weights(shape: tuple[int, ...], fan_in: Any, seed: Seed, dtype: Any)
     if np.dtype(dtype).kind != "f":
         raise TypeError(f"Weights need a floating-point dtype, not {np.dtype(dtype)}.")
     return np.random.default_rng(seed).normal(scale=fan_in**-0.5, size=shape).astype(dtype)
-
-
-def in_dtype(x: Any, dtype: np.dtype) -> Any:
-    return x if x.dtype == dtype else x.astype(dtype)
 
 
 class Linear(Module):

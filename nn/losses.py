@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn.activations import as_floats, softplus
-from nn.inputs import as_array, as_count
-from nn.layers import in_dtype
+from nn.activations import softplus
+from nn.inputs import as_array, as_count, as_floats, in_dtype
 
 
 @ag.scope("nn.squared_error")

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn.constants import Constant, Source, freeze, reaches
+from nn.constants import Body, Constant, freeze, reaches
 
 # A parameter is known by being a Value. A module that was built around other leaves (a gradient
 # holds plain arrays) marks their places in this attribute, which nests as the attributes do.
@@ -54,7 +54,7 @@ class Module:
         >>> [parameter.shape for parameter in nn.Linear(3, 2).parameters()]
         [(3, 2), (2,)]
         """
-        return _Walk(self).parameters
+        return Walk(self).parameters
 
     def named_parameters(self) -> list[tuple[str, Any]]:
         """The parameters, each with the attributes and keys that first lead to it.
@@ -62,8 +62,8 @@ class Module:
         >>> [name for name, _ in nn.MLP([3, 2]).named_parameters()]
         ['layers.0.weight', 'layers.0.bias']
         """
-        walk = _Walk(self)
-        return list(zip(map(_dotted, walk.paths), walk.parameters))
+        walk = Walk(self)
+        return list(zip(map(dotted, walk.paths), walk.parameters))
 
     def zero_grad(self) -> None:
         """Clear the `.grad` of every parameter, to which `backward` would otherwise add.
@@ -78,7 +78,7 @@ class Module:
             parameter.grad = None
 
     def __repr__(self) -> str:
-        lines = [f"  {_dotted(path)}: {_describe(part)}" for path, part in _Walk(self).layers[1:]]
+        lines = [f"  {dotted(path)}: {_describe(part)}" for path, part in Walk(self).layers[1:]]
         return "\n".join([_describe(self), *lines])
 
     def _title(self) -> str:
@@ -86,7 +86,7 @@ class Module:
         return type(self).__name__
 
 
-class _Walk:
+class Walk:
     """The parameters of a module, its constants, and the steps that put them back together."""
 
     def __init__(self, module: Module) -> None:
@@ -138,14 +138,14 @@ class _Walk:
                     self.layers.append(((*path, key), thing))
 
 
-def _dotted(path: Path) -> str:
+def dotted(path: Path) -> str:
     return ".".join(map(str, path))
 
 
 def _describe(layer: Any) -> str:
     if not isinstance(layer, Module):
         return getattr(layer, "__name__", type(layer).__name__)
-    count = sum(map(np.size, _Walk(layer).parameters))
+    count = sum(map(np.size, Walk(layer).parameters))
     return layer._title() + (f", {count:,} parameter{'s' * (count != 1)}" if count else "")
 
 
@@ -199,7 +199,7 @@ def _take_apart(thing: Any, marks: Any) -> dict[Any, Any] | None:
         return {"function": thing.__func__, "module": thing.__self__}
     if kind is FunctionType and (marks or reaches(thing, (ag.Value, Module))):
         return {
-            "source": Source(thing),
+            "source": Body(thing),
             "defaults": thing.__defaults__,
             "keywords": thing.__kwdefaults__,
             "captured": [cell.cell_contents for cell in thing.__closure__ or ()],
@@ -222,7 +222,7 @@ def _put_together(kind: Any, parts: dict[Any, Any]) -> Any:
 
 
 def _flatten(module: Module) -> tuple[list[Any], Layout]:
-    walk = _Walk(module)
+    walk = Walk(module)
     for constant in walk.constants:
         if reaches(constant, (ag.Value, Module)):
             raise TypeError(

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn.activations import as_floats
-from nn.curvature import as_batch, input_jacobian
-from nn.inputs import as_array, as_setting
+from nn.curvature import input_jacobian
+from nn.inputs import as_array, as_batch, as_floats, as_setting
 from nn.modules import Module
 
 Function = Callable[..., Any]

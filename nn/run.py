@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+import autograd as ag
 from nn.history import History
 
 Weights = tuple[Any, ...]  # a plain array for each parameter, never changed in place
@@ -45,3 +46,12 @@ def diverged(what: str) -> FloatingPointError:
         f"{what}. The model keeps the last weights whose loss was finite. "
         "Try a smaller rate, or inputs scaled to about 1."
     )
+
+
+def assign_weights(parameters: list[ag.Value], weights: Weights) -> None:
+    for parameter, weight in zip(parameters, weights):
+        parameter.data = weight.copy()
+
+
+def weights_of(model: Any) -> Weights:
+    return tuple([np.asarray(x.data if isinstance(x, ag.Value) else x) for x in ag.leaves(model)])

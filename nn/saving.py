@@ -7,12 +7,10 @@ import os
 from collections import Counter
 from typing import Any
 
-import numpy as np
-
 import autograd as ag
 from nn.archive import Archive, FilePath, read
-from nn.modules import Module, _dotted, _Walk
-from nn.run import Weights
+from nn.modules import Module, Walk, dotted
+from nn.run import Weights, weights_of
 
 WEIGHTS = "weights/"
 
@@ -27,7 +25,7 @@ def save(model: Any, path: FilePath) -> None:
     if isinstance(model, str | os.PathLike):
         raise TypeError("The model comes first, as in nn.save(model, path).")
     names = Names(model)
-    Archive(path, names.label(WEIGHTS, _weights(model)), {"ties": names.ties}).write()
+    Archive(path, names.label(WEIGHTS, weights_of(model)), {"ties": names.ties}).write()
 
 
 def load(path: FilePath, like: Any) -> Any:
@@ -43,7 +41,7 @@ def load(path: FilePath, like: Any) -> Any:
     >>> np.array_equal(loaded.layers[0].weight.data, model.layers[0].weight.data)
     True
     """
-    weights = iter(Names(like).find(read(path), WEIGHTS, _weights(like)))
+    weights = iter(Names(like).find(read(path), WEIGHTS, weights_of(like)))
     values: dict[int, ag.Value] = {}  # one that a list or a dict holds twice stays one
 
     def loaded(leaf: Any) -> Any:
@@ -62,15 +60,15 @@ class Names:
         # A module around numbered Values lets one walk name those in bare lists and dicts too.
         counter, holder = itertools.count(), Module()
         vars(holder)["model"] = ag.tree_map(lambda _: ag.Value(next(counter)), model)
-        walk = _Walk(holder)
+        walk = Walk(holder)
         if not walk.paths or len(walk.paths) != next(counter):
             raise TypeError(
                 f"This {type(model).__name__} has no parameters, or some without a name. Keep "
                 "them in an nn.Module, or in lists, tuples and dicts."
             )
         paths = {value.item(): path for value, path in zip(walk.parameters, walk.paths)}
-        self.names = [_dotted(paths[number][1:]) for number in sorted(paths)]
-        self.ties = {_dotted(again[1:]): _dotted(first[1:]) for again, first in walk.ties}
+        self.names = [dotted(paths[number][1:]) for number in sorted(paths)]
+        self.ties = {dotted(again[1:]): dotted(first[1:]) for again, first in walk.ties}
         name, count = Counter(self.names).most_common(1)[0]
         if count > 1:
             raise ValueError(f"{count} parameters have the name {name!r}. Change a key.")
@@ -96,7 +94,3 @@ class Names:
         if faults:
             raise ValueError("\n  ".join([f"{archive.path} does not fit the model:", *faults]))
         return tuple([saved[name] for name in self.names])
-
-
-def _weights(model: Any) -> Weights:
-    return tuple([np.asarray(x.data if isinstance(x, ag.Value) else x) for x in ag.leaves(model)])

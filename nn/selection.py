@@ -8,14 +8,14 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from nn.fitting import _assign, _full_batch, fit
+from nn.cluster import full_batch
+from nn.fitting import fit
 from nn.full_batch import piece_size
 from nn.history import History
 from nn.inputs import as_examples, as_parameters, as_validation, is_lazy
 from nn.losses import cross_entropy
 from nn.objective import Function, Objective
-from nn.run import Weights
-from nn.saving import _weights
+from nn.run import Weights, assign_weights, weights_of
 
 
 class Selection(NamedTuple):
@@ -64,7 +64,7 @@ def best_of(
     if client is None:
         trials = [_trial(model, data, loss, settings) for model in models]
     else:
-        trials = _spread(client, models, data, loss, settings)
+        trials = _on_workers(client, models, data, loss, settings)
     for trial in trials:
         if trial.failure:
             warnings.warn(f"best_of passes over a model. {trial.failure}", RuntimeWarning, 2)
@@ -81,13 +81,13 @@ def _trial(model: Any, data: Any, loss: Function, settings: Any) -> _Trial:
     try:
         history = fit(model, X, t, loss=loss, validation=(Xv, tv), **settings)
     except FloatingPointError as error:
-        return _Trial(_weights(model), History(), math.inf, str(error))
-    weights = _weights(model)
-    score = _full_batch(Objective(model, loss, None), Xv, tv, compile=False).loss(weights)
+        return _Trial(weights_of(model), History(), math.inf, str(error))
+    weights = weights_of(model)
+    score = full_batch(Objective(model, loss, None), Xv, tv, compile=False).loss(weights)
     return _Trial(weights, history, math.inf if math.isnan(score) else score)
 
 
-def _spread(
+def _on_workers(
     client: Any, models: list[Any], data: Any, loss: Function, settings: Any
 ) -> list[_Trial]:
     """Run each trial on a worker, and give the models here the weights that they reach there."""
@@ -104,7 +104,7 @@ def _spread(
     jobs = [dumps((model, loss, settings | {"progress": False})) for model in models]
     trials = client.gather([client.submit(_sent_trial, job, shared, pure=False) for job in jobs])
     for model, trial in zip(models, trials):
-        _assign(as_parameters(model), trial.weights)
+        assign_weights(as_parameters(model), trial.weights)
     return trials
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import autograd as ag
 import nn
+import nn.estimators
+from autograd import testing
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 INTRODUCTION = """\
@@ -22,7 +24,7 @@ help(ag.grad)  # every public name has a fuller description, with an example
 
 
 def call(thing):
-    if isinstance(thing, type) and issubclass(thing, Exception):
+    if not callable(thing) or (isinstance(thing, type) and issubclass(thing, Exception)):
         return ""
     parameters = [
         parameter.replace(annotation=parameter.empty)
@@ -32,14 +34,20 @@ def call(thing):
     return re.sub(r"<(?:function|class|ufunc) '?([\w.]+)[^>]*>", r"\1", text)
 
 
+def summary(thing):
+    if not callable(thing):
+        return f"Each {thing.kind.__name__} from {thing.low} up to {thing.high}."
+    return " ".join(inspect.getdoc(thing).split("\n\n")[0].split()).replace("|", r"\|")
+
+
 def page():
     parts = [INTRODUCTION]
-    for prefix, package in ("ag", ag), ("nn", nn):
+    packages = {"ag.": ag, "nn.": nn, "nn.estimators.": nn.estimators, "": testing}
+    for prefix, package in packages.items():
         rows = [f"## `{package.__name__}`\n", "| Name | What it is |", "|---|---|"]
         for name in sorted(package.__all__, key=str.lower):
             thing = getattr(package, name)
-            summary = " ".join(inspect.getdoc(thing).split("\n\n")[0].split()).replace("|", r"\|")
-            rows.append(f"| `{prefix}.{name}{call(thing)}` | {summary} |")
+            rows.append(f"| `{prefix}{name}{call(thing)}` | {summary(thing)} |")
         parts.append("\n".join(rows) + "\n")
     return "\n".join(parts)
 

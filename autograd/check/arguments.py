@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import inspect
 from typing import Any
 
-from autograd.arrays import as_floats, as_real, dtype_of
 from autograd.check.comparison import Function
-from autograd.transforms.arguments import Argnums, place, select
-from autograd.trees import flatten_arguments
+from autograd.support.arrays import as_floats, as_real, dtype_of
+from autograd.support.names import argument_names
+from autograd.support.trees import replaced
+from autograd.transforms.arguments import Argnums, select
 from autograd.value import Value
 
 
@@ -24,8 +24,8 @@ class Arguments:
         chosen = range(len(args)) if argnums is None else argnums
         positions = tuple(chosen) if isinstance(chosen, range | tuple | list) else (chosen,)
         self._function, self._leaves, _ = select(function, positions, args, {})
-        titles = _parameter_names(function, len(args))
-        names = [name for at in positions for name in _leaf_names(titles[at], args[at])]
+        titles = argument_names(function, args)
+        names = [name for at in positions for name in titles[at]]
 
         numbers = list(map(_numbers, self._leaves))
         kinds = ["" if x is None else dtype_of(x).kind for x in numbers]
@@ -36,8 +36,7 @@ class Arguments:
         self.held = [n for n, kind in zip(names, kinds) if kind in {"i", "u"} - set(wanted)]
 
     def __call__(self, *point: Any) -> Any:
-        replaced = dict(zip(self._varied, point))
-        return self._function(*[replaced.get(at, x) for at, x in enumerate(self._leaves)])
+        return self._function(*replaced(self._leaves, self._varied, point))
 
 
 def _numbers(leaf: Any) -> Any:
@@ -46,18 +45,3 @@ def _numbers(leaf: Any) -> Any:
         return leaf._current()._data
     is_numeric = isinstance(leaf, int | float | complex | list) or hasattr(leaf, "__array__")
     return as_real(leaf) if is_numeric and not isinstance(leaf, str) else None
-
-
-def _parameter_names(function: Function, count: int) -> list[str]:
-    try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except ValueError:  # a built-in function need not have a signature
-        parameters = []
-    names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
-    return [names[at] if at < len(names) else f"argument {at}" for at in range(count)]
-
-
-def _leaf_names(title: str, tree: Any) -> list[str]:
-    if hasattr(tree, "named_parameters"):
-        return [f"{title}.{name}" for name, _ in tree.named_parameters()]
-    return [title + place(path) for path in flatten_arguments(tree)[1].paths()]

@@ -18,9 +18,10 @@ from autograd.check.comparison import (
 from autograd.check.history import Call, History, widened, widened_keywords
 from autograd.check.report import Fault
 from autograd.errors import NotDifferentiableError
-from autograd.primitive import Family
-from autograd.registry import PRIMITIVES
-from autograd.transforms.reverse import Tape
+from autograd.support.registry import PRIMITIVES
+from autograd.support.traits import Family
+from autograd.support.trees import replaced
+from autograd.transforms.tape import Tape
 
 # Built-in primitives whose arguments cannot move freely: some follow from the first ones, or are
 # symmetric. For each: how many arguments to move, and valid arguments made from the moved ones.
@@ -48,10 +49,7 @@ class Isolated:
         self.point = [np.asarray(self.args[at])[()] for at in self.positions]
 
     def __call__(self, *point: Any) -> Any:
-        args = list(self.args)
-        for at, x in zip(self.positions, point):
-            args[at] = x
-        step = self.call.step
+        args, step = replaced(self.args, self.positions, point), self.call.step
         return step.op.apply(*self.valid(*args), **widened_keywords(step.kwargs))
 
     def mismatch(self, order: int, mode: str, seed: int) -> Finding | None:

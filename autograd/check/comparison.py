@@ -10,9 +10,10 @@ import numpy as np
 
 from autograd.check.differences import Estimates, Ladder, moved
 from autograd.check.verdicts import Verdicts, judge, obstacle
+from autograd.support.arrays import is_float
 from autograd.tracing.graph import GuardFailed
 from autograd.transforms.forward import transposed
-from autograd.transforms.reverse import Tape
+from autograd.transforms.tape import Tape
 
 Function = Callable[..., Any]
 ENTRIES = 100  # so many inputs, and as many results, are taken one by one
@@ -62,10 +63,6 @@ class Outcome(NamedTuple):
 def signed(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     """Random numbers, none so small that a wrong element could hide behind it."""
     return np.asarray(rng.uniform(0.5, 1, shape) * rng.choice([-1, 1], shape))
-
-
-def is_float(x: Any) -> bool:
-    return isinstance(x, float) or (hasattr(x, "dtype") and x.dtype.kind == "f")
 
 
 def cotangents_for(outputs: Sequence[Any], seed: int) -> list[Any]:

@@ -24,7 +24,7 @@ from autograd.check.verdicts import NOT_FINITE
 from autograd.context import no_grad
 from autograd.errors import NotDifferentiableError, TraceError
 from autograd.transforms.arguments import Argnums
-from autograd.transforms.reverse import Tape
+from autograd.transforms.tape import Tape
 
 
 def gradcheck(

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.check.comparison import Function, is_float
+from autograd.check.comparison import Function
 from autograd.check.witness import Log, Origin, Witness
-from autograd.primitive import Family, stop
+from autograd.primitive import stop
+from autograd.support.arrays import is_float
+from autograd.support.traits import Family
 from autograd.tracing.graph import Graph, Step
 from autograd.tracing.trace import record
 

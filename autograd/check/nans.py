@@ -10,14 +10,16 @@ import numpy as np
 
 from autograd.check.arguments import Arguments
 from autograd.check.blame import subscript
-from autograd.check.comparison import Function, is_float
+from autograd.check.comparison import Function
 from autograd.check.display import Displayed, Page, summary, whereabouts
 from autograd.check.history import Call, Datum, History
 from autograd.check.witness import Line
 from autograd.context import no_grad
-from autograd.primitive import Family, Flow
+from autograd.support.arrays import filled_like, is_float
+from autograd.support.traits import Family, Flow
+from autograd.support.trees import replaced
 from autograd.transforms.arguments import Argnums
-from autograd.transforms.reverse import Tape
+from autograd.transforms.tape import Tape
 
 
 @dataclasses.dataclass(repr=False)
@@ -66,7 +68,7 @@ def find_nan(function: Function, *args: Any, argnums: Argnums | None = None) -> 
 
     def results_and_gradient(*point: Any) -> Any:
         tape = Tape(arguments, point)
-        ones = [np.ones(y.shape, y.dtype)[()] if is_float(y) else None for y in tape.outputs]
+        ones = [filled_like(y, 1) if is_float(y) else None for y in tape.outputs]
         return tape.outputs, tape.pull(ones)
 
     with no_grad(), np.errstate(all="ignore"):
@@ -148,8 +150,7 @@ def _used(call: Call, spoilt: list[Any], suspects: list[Any]) -> list[Any]:
             args[at] = np.where(suspects[at], 0.5, args[at])
 
     def apply(*point: Any) -> Any:
-        given = dict(zip(positions, point))
-        return op.apply(*[given.get(at, x) for at, x in enumerate(args)], **call.step.kwargs)
+        return op.apply(*replaced(args, positions, point), **call.step.kwargs)
 
     dye = [None if mask is None else np.where(mask, np.nan, 0.0) for mask in spoilt]
     arrived = dict(zip(positions, Tape(apply, [args[at] for at in positions]).pull(dye)))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from autograd.backward import Sweep
 from autograd.context import MODE
 from autograd.node import Node, tick
-from autograd.ops.elementwise import stop_gradient
+from autograd.ops.copies import stop_gradient
 from autograd.tracing.graph import Graph, Step
 from autograd.tracing.trace import Trace
 from autograd.value import Value, constant

@@ -10,5 +10,7 @@ memory     gives each buffer a place
 emit/      kernels -> LLVM IR
 native     kernels -> a built-in function, run by the tables and threads of the shared runtime
 program    native steps and NumPy calls, in order
-jit        the cache, the guards and the entry
+signature  what two calls must share for one program to serve both
+entry      the quick way into a program
+jit        the cache and the guards
 """

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from autograd.compiler.emit.operations import cost
 from autograd.compiler.kernels import LOAD, REDUCE, Access, Buffer, Kernel, Op, Store
 from autograd.compiler.machine import Machine
-from autograd.compiler.strides import Window, bounds, whole
+from autograd.compiler.strides import Window, bounds, packed
 from autograd.compiler.vectorize import choose_loop
 
 WORTH_SPLITTING = 60_000  # vector operations in a stage; about ten microseconds
@@ -219,8 +219,7 @@ def _sum_in_two_levels(kernel: Kernel, blocks: int, machine: Machine) -> Kernel:
     assert reduction is not None
     shape, size = kernel.shape, math.prod(kernel.shape)
     axes = sorted(range(len(shape)), key=lambda loop: loop == kernel.vector)
-    in_order = whole(tuple([shape[loop] for loop in axes])).strides
-    strides = tuple([in_order[axes.index(loop)] for loop in range(len(shape))])
+    strides = packed(shape, axes).strides
     parts = Buffer((blocks * size,), reduction.dtype, c_order=True)
 
     outer = [store for store in kernel.stores if not kernel.is_inner(store)]

@@ -18,11 +18,11 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.signature import INT_BITS, Call, key_orders
-from autograd.compiler.source import Source
 from autograd.context import MODE
+from autograd.support.source import Source
+from autograd.support.trees import Structure, flatten_arguments
 from autograd.tracing.graph import Slot
 from autograd.tracing.trace import Recording
-from autograd.trees import Structure, flatten_arguments
 from autograd.value import Value
 
 MISS = object()

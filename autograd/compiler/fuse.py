@@ -16,7 +16,8 @@ from autograd.compiler.emit.operations import cost
 from autograd.compiler.kernels import NUMBER, REDUCE, Access, Buffer, Kernel, Op, Store
 from autograd.compiler.lower import Lowered, Operand
 from autograd.compiler.strides import Window, compose, coordinates, whole, window
-from autograd.compiler.tensors import Kind, Tensor, is_native, needed
+from autograd.compiler.tensors import Kind, Tensor, is_native
+from autograd.node import ancestors
 
 BUDGET = 96  # the cost of one kernel's operations; it bounds compile time, and loops then repeat
 MOST_COPIES = 6  # of one operation, where it is computed again rather than stored
@@ -41,7 +42,8 @@ class Fused(NamedTuple):
 
 
 def fuse(lowered: Lowered) -> Fused:
-    tensors = needed([*lowered.inputs, *lowered.outputs, *lowered.checks, *lowered.probes])
+    roots = [*lowered.inputs, *lowered.outputs, *lowered.checks, *lowered.probes]
+    tensors = ancestors(roots, links="args")  # the rest is dead code
     fusion = Fusion(tensors)
     outputs = [fusion.output(tensor) for tensor in lowered.outputs]
     for check in lowered.checks:
@@ -53,7 +55,7 @@ def fuse(lowered: Lowered) -> Fused:
     calls = [(tensor.order, 0, tensor) for tensor in tensors if tensor.kind is Kind.CALL]
     kernels = [(kernel.position, 1, kernel) for kernel in reversed(fusion.kernels)]
     steps = [step for *_, step in sorted([*calls, *kernels], key=lambda entry: entry[:2])]
-    return Fused(steps, fusion.buffers, outputs)  # type: ignore[arg-type]
+    return Fused(steps, fusion.buffers, outputs)
 
 
 def array_behind(arg: Operand) -> Tensor:

@@ -15,13 +15,13 @@ from autograd.context import MODE, TRACED
 from autograd.errors import escaped, untraceable
 from autograd.node import tick
 from autograd.primitive import admit
+from autograd.support.trees import leaves
 from autograd.tracing.graph import GuardFailed
 from autograd.tracing.randomness import no_draws
 from autograd.tracing.state import Reach
 from autograd.tracing.trace import Recording, record
 from autograd.transforms.subroutine import Subroutine
 from autograd.transforms.wrapper import Transformed
-from autograd.trees import leaves
 from autograd.value import Value
 
 SIGNATURES = 64  # kept for one function; the one that has gone unused longest is dropped

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.strides import Shape, Window, combine, coordinates, whole
+from autograd.compiler.strides import Shape, Window, combine, coordinates, packed, whole
 from autograd.compiler.tensors import Tensor
 
 LOAD, NUMBER, REDUCE = "load", "number", "reduce"
@@ -37,8 +37,7 @@ class Buffer:
         if self.c_order:
             return whole(shape).strides
         axes = sorted(range(len(shape)), key=lambda k: (k == self.inner, k != self.block_axis))
-        in_order = whole(tuple([shape[k] for k in axes])).strides
-        return tuple([in_order[axes.index(k)] for k in range(len(shape))])
+        return packed(shape, axes).strides
 
     @property
     def nbytes(self) -> int:

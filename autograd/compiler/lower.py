@@ -14,9 +14,19 @@ from autograd.compiler.selections import select_in_place_of_sum
 from autograd.compiler.simplify import Simplifier
 from autograd.compiler.strides import Window, bounds, coordinates, whole, window
 from autograd.compiler.tensors import BOOL, CAST, INDEX, TANH_SLOPE, WHERE, Kind, Tensor, is_native
-from autograd.ops import elementwise, indexing, products, reductions, shapes
-from autograd.primitive import Family, identity, pick, stop
-from autograd.registry import PRIMITIVES
+from autograd.ops import (
+    copies,
+    indexing,
+    joining,
+    products,
+    reductions,
+    selection,
+    shapes,
+    transcendental,
+)
+from autograd.primitive import identity, pick, stop
+from autograd.support.registry import PRIMITIVES
+from autograd.support.traits import Family
 from autograd.tracing.graph import Graph, Slot, Spec, Step, guard
 from autograd.transforms.subroutine import again
 
@@ -161,15 +171,15 @@ class Lowering(Simplifier):
 
     def elementwise(self, step: Step, *args: Any) -> Tensor:
         op, dtype = step.op, step.spec.dtype
-        if op is elementwise.cast:
+        if op is copies.cast:
             return self.tensor(args[0], dtype)
         if op is again:
             x = self.tensor(args[0])
             return self.fresh(Kind.MAP, [x], CAST, x.shape, dtype) if x.size else x
-        if op is elementwise.select:
+        if op is selection.select:
             choices = [self.tensor(arg, dtype) for arg in args[1:]]
             return self.map(WHERE, [self.tensor(args[0]), *choices], dtype)
-        if op is elementwise.tanh_slope:
+        if op is transcendental.tanh_slope:
             return self.map(TANH_SLOPE, [self.tensor(arg, dtype) for arg in args], dtype)
 
         ufunc = getattr(np, op.name, None)
@@ -217,7 +227,7 @@ class Lowering(Simplifier):
         return self.view(x, window(part.shape, part.strides, part.ctypes.data - blank.ctypes.data))
 
     def along_axis(self, step: Step, *args: Any) -> Tensor:
-        if step.op is not shapes.join:
+        if step.op is not joining.join:
             raise NoLowering
         shape, dtype, _ = step.spec
         axis, corner, pieces = step.kwargs["axis"], [0] * len(shape), []

@@ -11,8 +11,8 @@ import numpy as np
 from autograd.compiler import memory
 from autograd.compiler.blocks import Stage, form_stages
 from autograd.compiler.emit.builder import Code, module
-from autograd.compiler.emit.loops import Emitter, Operand, describe
-from autograd.compiler.emit.runtime import Slots
+from autograd.compiler.emit.loops import Emitter, Place, describe
+from autograd.compiler.emit.tables import Slots
 from autograd.compiler.kernels import Buffer, Kernel
 from autograd.compiler.machine import Library, Machine
 from autograd.compiler.tensors import Kind
@@ -46,7 +46,7 @@ class Assembler:
 
     def __init__(self, segments: list[Segment]) -> None:
         self.functions: dict[str, Code] = {}
-        self.calls: dict[Kernel, tuple[str, list[Operand]]] = {}
+        self.calls: dict[Kernel, tuple[str, list[Place]]] = {}
         names: dict[Any, str] = {}
         for segment in segments:
             for kernel in itertools.chain.from_iterable(s.kernels for s in segment.stages):
@@ -65,7 +65,7 @@ class Assembler:
         places, shared, scratch = _place(segment)
         addresses = {name: library.address(name) for name in self.functions} if library else {}
 
-        def locate(operand: Operand) -> tuple[int, int]:
+        def locate(operand: Place) -> tuple[int, int]:
             source = operand.source
             if not isinstance(source, Buffer):
                 return Slots.ABSOLUTE, tables.number(source)

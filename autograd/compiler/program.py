@@ -13,8 +13,8 @@ from autograd.compiler.kernels import Buffer, Kernel
 from autograd.compiler.lower import Lowered, Operand, lower
 from autograd.compiler.native import Assembler, Segment, is_constant, schedule
 from autograd.compiler.simplify import strided
-from autograd.compiler.source import Source
 from autograd.compiler.tensors import Kind, Tensor
+from autograd.support.source import Source
 from autograd.tracing.graph import Graph, GuardFailed, Spec, Step, check_result
 
 
@@ -163,13 +163,13 @@ def _caller(step: Step) -> Any:
     def call(*args: Any) -> list[Any]:
         out = forward(*args)
         if type(specs) is not list:
-            return [_own(out, specs, args)]
-        return [_own(part, spec, args) for part, spec in zip(check_result(out, specs), specs)]
+            return [_as_result(out, specs, args)]
+        return [_as_result(part, spec, args) for part, spec in zip(check_result(out, specs), specs)]
 
     return call
 
 
-def _own(out: Any, spec: Spec, args: tuple[Any, ...]) -> Any:
+def _as_result(out: Any, spec: Spec, args: tuple[Any, ...]) -> Any:
     if type(out) is np.ndarray and out.shape == spec.shape and out.dtype is spec.dtype:
         if out.base is None and out.flags.c_contiguous and id(out) not in map(id, args):
             return out

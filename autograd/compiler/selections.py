@@ -8,14 +8,12 @@ this gives the derivative that the NaN stands in for.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from autograd.arrays import compact
 from autograd.compiler.simplify import Simplifier, as_numpy, strided
-from autograd.compiler.strides import whole, window
+from autograd.compiler.strides import packed, window
 from autograd.compiler.tensors import BOOL, CAST, INDEX, WHERE, Kind, Tensor
+from autograd.support.keeping import compact
 
 LEAST_TERMS = 6  # in a sum; shorter ones cost no more than selecting
 MOST_SEEDS = 1 << 21  # elements worked out while compiling
@@ -48,9 +46,9 @@ def select_in_place_of_sum(make: Simplifier, a: Tensor, b: Tensor) -> Tensor | N
         if axes[:1] != [len(shape)]:
             continue
         rows = make.view(x.args[0], x.detail.pick(axes))
-        steps: Any = dict(zip(axes, whole(rows.shape).strides))
-        part = window(shape, [steps.get(k, 0) for k in range(len(shape))])
-        shifts = make.constant(np.asarray(seeds.argmax(axis=-1) * steps[len(shape)], INDEX))
+        *steps, row_step = packed(x.shape, axes).strides
+        part = window(shape, steps)
+        shifts = make.constant(np.asarray(seeds.argmax(axis=-1) * row_step, INDEX))
         picked = make.make(Kind.GATHER, [rows, make.broadcast(shifts, shape)], part, shape, x.dtype)
         is_hit = make.constant(np.asarray(seeds.any(axis=-1), BOOL))
         return make.map(WHERE, [is_hit, picked, make.fill(0, (), x.dtype)], x.dtype)

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays import as_real
+from autograd.support.arrays import as_real
+from autograd.support.trees import flatten_arguments, is_list_of_numbers, replaced
 from autograd.tracing.graph import Spec
 from autograd.tracing.trace import IMMUTABLE
-from autograd.trees import flatten_arguments, is_list_of_numbers
 from autograd.value import Value
 
 INT_BITS = 53  # a Python integer is traced only while a float holds it exactly
@@ -89,9 +89,7 @@ class Call:
         """`function` as a function of the traced leaves."""
 
         def of_inputs(*inputs: Any) -> Any:
-            leaves = list(self.leaves)
-            for position, x in zip(self.traced, inputs):
-                leaves[position] = x
+            leaves = replaced(self.leaves, self.traced, inputs)
             args, kwargs = self.structure.unflatten(leaves)
             result = function(*args, **kwargs)
             after, structure = flatten_arguments((args, kwargs))

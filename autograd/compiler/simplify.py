@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays import SMALL, compact
 from autograd.compiler.strides import (
     Shape,
     Window,
@@ -24,6 +23,8 @@ from autograd.compiler.strides import (
     window,
 )
 from autograd.compiler.tensors import CAST, WHERE, Kind, Tensor, is_native
+from autograd.ops.shapes import inverse_permutation
+from autograd.support.keeping import SMALL, compact
 
 MOST_PIECES = 32  # an array with more pieces than this is built before it is written to again
 _FREE_LAYOUT = (Kind.VIEW, Kind.MAP, Kind.REDUCE)
@@ -73,7 +74,7 @@ class Simplifier:
         # The key holds no array, but the tensor keeps the memory at that address in use.
         key = stored.tobytes() if stored.size <= SMALL else stored.ctypes.data
         tensor = self.make(Kind.CONSTANT, (), stored, stored.shape, stored.dtype, key=key)
-        return self.broadcast(self.transpose(tensor, np.argsort(axes).tolist()), array.shape)
+        return self.broadcast(self.transpose(tensor, inverse_permutation(axes)), array.shape)
 
     # Views
 
@@ -263,7 +264,7 @@ def _is_worth_folding(args: Sequence[Tensor]) -> bool:
         for arg in args
         if arg.kind is not Kind.FILL
     ]
-    return args[0].size <= max([4096, *stored])
+    return args[0].size <= max([SMALL, *stored])
 
 
 def strided(array: Any, part: Window) -> np.ndarray:

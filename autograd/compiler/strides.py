@@ -59,6 +59,12 @@ def whole(shape: Shape) -> Window:
     return window(shape, [math.prod(shape[axis + 1 :]) for axis in range(len(shape))])
 
 
+def packed(shape: Shape, axes: Sequence[int]) -> Window:
+    """An array that holds only these axes of `shape`, the slowest first."""
+    steps = dict(zip(axes, whole(tuple([shape[axis] for axis in axes])).strides))
+    return Window(shape, tuple([steps.get(axis, 0) for axis in range(len(shape))]))
+
+
 def _digits(flat: int, shape: Shape) -> list[int]:
     digits = []
     for n in reversed(shape):

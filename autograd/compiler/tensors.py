@@ -61,15 +61,3 @@ class Tensor:
 
     def is_fill(self, number: float) -> bool:
         return self.kind is Kind.FILL and self.detail == number
-
-
-def needed(roots: list[Tensor]) -> list[Tensor]:
-    """The roots and all that they are computed from, in order. The rest is dead code."""
-    found = set(roots)
-    stack = list(found)
-    while stack:
-        for arg in stack.pop().args:
-            if arg not in found:
-                found.add(arg)
-                stack.append(arg)
-    return sorted(found, key=lambda tensor: tensor.order)

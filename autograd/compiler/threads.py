@@ -9,7 +9,8 @@ import threading
 from typing import Any
 
 from autograd.compiler.emit import runtime
-from autograd.compiler.emit.runtime import Pool, Thread, python_api, thread_word
+from autograd.compiler.emit.runtime import python_api
+from autograd.compiler.emit.tables import Pool, Thread, thread_word
 from autograd.compiler.machine import Library, host
 
 MOST_THREADS = 64

@@ -19,7 +19,7 @@ from typing import Any
 from autograd.compiler.emit.operations import cost
 from autograd.compiler.kernels import LOAD, NUMBER, REDUCE, Access, Buffer, Kernel, Op, Store
 from autograd.compiler.machine import Machine
-from autograd.compiler.strides import Window, whole, window
+from autograd.compiler.strides import Window, packed, whole
 
 LATENCY = 9  # independent sums that it takes to keep the multipliers busy
 
@@ -162,9 +162,8 @@ def _pack_operands(kernel: Kernel, packs: dict[Any, Buffer]) -> Iterator[Kernel]
             source = Op.load(Access(access.buffer, distinct))
             store = Store(Access(packs[key], whole(distinct.shape)), source)
             yield Kernel(distinct.shape, kernel.position, stores=[store])
-        steps = dict(zip(_loops_of(access, kernel.vector or 0), whole(distinct.shape).strides))
-        shape = access.window.shape
-        op.detail = Access(packs[key], window(shape, [steps.get(k, 0) for k in range(len(shape))]))
+        loops = _loops_of(access, kernel.vector or 0)
+        op.detail = Access(packs[key], packed(access.window.shape, loops))
 
 
 def choose_tile(kernel: Kernel, machine: Machine) -> None:

@@ -15,7 +15,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from autograd.registry import method
+from autograd.support.registry import method
 from autograd.value import Value
 
 if TYPE_CHECKING:

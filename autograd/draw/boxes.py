@@ -6,7 +6,7 @@ import enum
 from dataclasses import dataclass, field
 from typing import Any
 
-from autograd.context import Scope
+from autograd.support.scopes import Scope
 
 
 class Role(enum.Enum):

@@ -13,9 +13,9 @@ from autograd.compiler.jit import Compiled
 from autograd.compiler.kernels import LOAD, NUMBER, REDUCE, Buffer, Kernel
 from autograd.compiler.lower import Operand, lower
 from autograd.compiler.tensors import Kind
-from autograd.context import Scope
 from autograd.draw.boxes import Box, Role
 from autograd.draw.tracing import Subject
+from autograd.support.scopes import Scope
 
 _REDUCTIONS = {np.add: "sum", np.maximum: "max", np.minimum: "min"}
 

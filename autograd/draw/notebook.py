@@ -22,7 +22,7 @@ def card(value: Value) -> str:
     called = [scope.name for scope in node.scope.path() if scope.operation] if node.scope else []
     operation = node.op and (called[0] if called else node.op.name)
     title = " = ".join(str(part) for part in (node.name or "Value", operation) if part)
-    parts = [("data", data), ("grad", summary.gradient_of(node))]
+    parts = [("data", data), ("grad", node.gradient())]
     sections = "".join(
         f'<div><div style="opacity:.7">{label}</div>{_numbers(numbers)}</div>'
         for label, numbers in parts

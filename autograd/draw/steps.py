@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.context import LIVE, Scope
+from autograd.context import LIVE
 from autograd.draw.boxes import Box, Role
-from autograd.draw.summary import counted, gradient_of, is_stand_in
+from autograd.draw.summary import counted
 from autograd.draw.tracing import Subject
 from autograd.node import Node
-from autograd.primitive import Family, pick
+from autograd.primitive import pick
+from autograd.support.keeping import is_stand_in
+from autograd.support.scopes import Scope
+from autograd.support.traits import Family
 from autograd.tracing.graph import Spec
 
 DEEPEST = 6  # clusters within clusters
@@ -139,7 +142,7 @@ def _leaf(source: Any, subject: Subject, clusters: tuple[Scope, ...]) -> Box:
     box = subject.inputs.get(source)
     if box is None:
         role = Role.PARAMETER if source.tags & LIVE else Role.CONSTANT
-        box = Box(role, name=source.name, data=source.out, grad=gradient_of(source))
+        box = Box(role, name=source.name, data=source.out, grad=source.gradient())
     if box.role is Role.PARAMETER:
         box.clusters = clusters
     return box
@@ -147,9 +150,7 @@ def _leaf(source: Any, subject: Subject, clusters: tuple[Scope, ...]) -> Box:
 
 def _operation(node: Node, place: Place, inputs: list[Box]) -> Box:
     op: Any = node.op
-    box = Box(
-        Role.OPERATION, op.name, node.name, node.out, gradient_of(node), place.clusters, inputs
-    )
+    box = Box(Role.OPERATION, op.name, node.name, node.out, node.gradient(), place.clusters, inputs)
     if type(node.out) is tuple:
         box.data, box.notes = None, (counted(len(node.out), "result"),)
     if place.operation is not None:

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd.context import Scope
 from autograd.draw import summary
 from autograd.draw.boxes import Box, Role
 from autograd.draw.layout import Drawing
+from autograd.support.scopes import Scope
 from autograd.tracing.graph import Spec
 
 FONT = "Helvetica,Arial,sans-serif"

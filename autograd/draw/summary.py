@@ -7,24 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays import SMALL, dtype_of, shape_of
-from autograd.node import UNREACHABLE, Node
-
-
-def is_stand_in(data: Any) -> bool:
-    """Whether this is what a graph keeps in place of a large array that no rule reads."""
-    if type(data) is not np.ndarray or data.size <= SMALL:
-        return False
-    if type(data.base) is not np.ndarray or data.base.ndim:
-        return False
-    return bool(np.isnan(data.base) if data.dtype.kind == "f" else data.base == 0)
-
-
-def gradient_of(node: Node) -> Any:
-    """What `backward` left on a node, for reading only."""
-    if node.grad is UNREACHABLE:
-        return None
-    return node.grad[0] if type(node.grad) is tuple else node.grad
+from autograd.support.arrays import dtype_of, shape_of
 
 
 def has_nan(data: Any) -> bool:

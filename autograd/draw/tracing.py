@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-import inspect
 from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import optree
 
-from autograd.arrays import dtype_of
 from autograd.compiler.signature import Call
 from autograd.context import MODE, TRACED
 from autograd.draw.boxes import Box, Role
-from autograd.draw.summary import is_stand_in
 from autograd.errors import TraceError
 from autograd.node import Node, ancestors, leaf
-from autograd.ops.elementwise import cast
+from autograd.ops.copies import cast
 from autograd.primitive import identity, operand
+from autograd.support.arrays import dtype_of
+from autograd.support.keeping import is_stand_in
+from autograd.support.names import argument_names, leaf_names
+from autograd.support.trees import flatten_results
 from autograd.tracing.graph import Graph, Slot
 from autograd.tracing.trace import record
-from autograd.transforms.arguments import place
-from autograd.trees import NAMESPACE, flatten_results, is_list_of_numbers
 from autograd.value import Value
 
 
@@ -35,7 +33,7 @@ class Subject(NamedTuple):
 
 
 def of_values(tree: Any) -> Subject:
-    named = zip(_paths(tree, ""), flatten_results(tree)[0])
+    named = zip(leaf_names(tree, ""), flatten_results(tree)[0])
     results = {y._current()._node: path for path, y in named if isinstance(y, Value)}
     if not results:
         raise TypeError(
@@ -54,7 +52,7 @@ def of_function(function: Callable[..., Any], args: tuple[Any, ...]) -> Subject:
 
     def watched(*inputs: Any) -> Any:
         result = call.bind(function)(*inputs)
-        paths.extend(_paths(result, ""))
+        paths.extend(leaf_names(result, ""))
         for path, y in zip(paths, flatten_results(result)[0]):
             if isinstance(y, Value):
                 results[y._current()._node] = path
@@ -71,7 +69,7 @@ def of_function(function: Callable[..., Any], args: tuple[Any, ...]) -> Subject:
     if not results:
         raise TypeError("The function returned no array or number, so there is nothing to draw.")
 
-    names = _argument_names(function, args)
+    names = [name for names in argument_names(function, args) for name in names]
     # Where every layer has a "weight", the way to each says more than its own name.
     uses = Counter(x.name for x in call.inputs if isinstance(x, Value))
     inputs = {}
@@ -119,33 +117,3 @@ def _without_copies(
 def _is_copy(node: Node) -> bool:
     # A cast to the same dtype is how a traced Python number becomes NumPy's.
     return node.op is identity or (node.op is cast and dtype_of(node.args[0]) == dtype_of(node.out))
-
-
-def _argument_names(function: Callable[..., Any], args: tuple[Any, ...]) -> list[str]:
-    """A name for each leaf of the arguments."""
-    try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except ValueError:  # built in, with no signature
-        parameters = []
-    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    names += [f"args[{at}]" for at in range(len(names), len(args))]
-    return [path for arg, name in zip(args, names) for path in _paths(arg, name, is_argument=True)]
-
-
-def _paths(tree: Any, root: str, is_argument: bool = False) -> list[str]:
-    """The way to each leaf, as it would be typed. A model names its own parameters."""
-
-    def is_model(part: Any) -> bool:
-        return hasattr(type(part), "named_parameters")
-
-    def is_whole(part: Any) -> bool:
-        return is_model(part) or (is_argument and is_list_of_numbers(part))
-
-    found = []
-    for path, part in zip(*optree.tree_flatten_with_path(tree, is_whole, namespace=NAMESPACE)[:2]):
-        way = root + place(path)
-        if is_model(part) and not optree.tree_is_leaf(part, namespace=NAMESPACE):
-            found += [f"{way}.{name}".lstrip(".") for name, _ in part.named_parameters()]
-        else:
-            found.append(way)
-    return found

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays import dtype_of, laid_out_like, shape_of
 from autograd.context import EVERYONE, LIVE, MODE, entering
 from autograd.errors import drops_gradient
 from autograd.node import leaf
@@ -16,7 +15,8 @@ from autograd.ops.indexing import WRITTEN, Template, accumulate, assign, parse, 
 from autograd.ops.shapes import inverse_permutation, reshape, transpose
 from autograd.ops.views import View, point
 from autograd.primitive import Primitive, admit, operand, stop
-from autograd.registry import FUNCTIONS, method
+from autograd.support.arrays import dtype_of, laid_out_like, shape_of
+from autograd.support.registry import FUNCTIONS, method
 from autograd.value import Loan, Value, constant
 
 # `w[i] -= step` reads, updates and writes. So that the write knows its own, the update leaves here

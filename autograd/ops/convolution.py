@@ -8,7 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from autograd.ops.dispatch import implements
-from autograd.primitive import Family, Primitive, builtin
+from autograd.primitive import Primitive, builtin
+from autograd.support.traits import Family
 
 
 def _of_vectors(a: Any, v: Any, start: int, length: int) -> Any:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays import as_real
 from autograd.context import MODE
 from autograd.ops.dispatch import as_array, implements
-from autograd.registry import FUNCTIONS
+from autograd.support.arrays import as_real
+from autograd.support.registry import FUNCTIONS
 from autograd.value import Value, constant
 
 

@@ -11,7 +11,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from autograd.ops.dispatch import implements
 from autograd.ops.indexing import assign, write
 from autograd.ops.views import view
-from autograd.primitive import Family, Flow, builtin
+from autograd.primitive import builtin
+from autograd.support.traits import Family, Flow
 
 
 def _embedded(vectors: Any, rows: int, columns: int, offset: int) -> Any:

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from autograd.ops.dispatch import as_array, implements
+from autograd.ops.dispatch import as_array, floating, implements
 from autograd.ops.indexing import span
-from autograd.ops.rearranging import resized_axis
-from autograd.ops.shapes import along, with_rank
+from autograd.ops.shapes import along, resized_axis, with_rank
 from autograd.primitive import operand
 from autograd.value import Value
 
@@ -65,7 +64,7 @@ def _gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> A
         raise TypeError(f"np.gradient got {len(spacings)} spacings for {len(axes)} axes.")
     if edge_order not in (1, 2):
         raise ValueError(f"edge_order must be 1 or 2, not {edge_order}.")
-    f = f if f.dtype.kind == "f" else f.astype(np.float64)
+    f = floating(f)
     slopes = [
         _slopes(f, spacing, at, edge_order).astype(f.dtype, copy=False)
         for spacing, at in zip(spacings, axes)
@@ -101,5 +100,5 @@ def _steps(spacing: Any, n: int) -> Any:
         return spacing
     if spacing.shape != (n,):
         raise ValueError(f"Coordinates of shape {spacing.shape} do not fit an axis of length {n}.")
-    steps = np.diff(spacing if spacing.dtype.kind == "f" else spacing.astype(np.float64))
+    steps = np.diff(floating(spacing))
     return steps[0] if not isinstance(steps, Value) and (steps == steps[0]).all() else steps

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd.context import MODE, SCOPE, TRACED, Scope
+from autograd.context import MODE, TRACED
 from autograd.errors import drops_gradient, unsupported
 from autograd.primitive import operand
-from autograd.registry import FUNCTIONS, method
-from autograd.trees import leaves, tree_map
+from autograd.support.registry import FUNCTIONS, method
+from autograd.support.scopes import SCOPE, Scope
+from autograd.support.trees import leaves, tree_map
 from autograd.value import Value, handle
 
 Function = Callable[..., Any]
@@ -36,6 +37,12 @@ def as_array(x: Any) -> Any:
             return np.asarray(x)
     # A traced Python number has no dtype of its own until NumPy gives it one.
     return x.astype(x.dtype) if type(x._data) in (int, float) else x
+
+
+def floating(x: Any) -> Any:
+    """`as_array`, with integers and booleans as float64."""
+    x = as_array(x)
+    return x if x.dtype.kind == "f" else x.astype(np.float64)
 
 
 def implements(*functions: Any, arrays: int = 1, view: bool = False) -> Callable[[Any], Any]:

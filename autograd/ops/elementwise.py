@@ -9,12 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays import only_where, zero_where
-from autograd.context import MODE
 from autograd.ops.dispatch import as_array, implements
-from autograd.primitive import Family, Flow, Primitive, Rule, builtin, identity, operand, stop
-from autograd.registry import FUNCTIONS, method
-from autograd.trees import tree_map
+from autograd.primitive import Primitive, Rule, builtin
+from autograd.support.registry import FUNCTIONS
+from autograd.support.traits import Family, Flow
 from autograd.value import Value
 
 
@@ -122,95 +120,6 @@ FUNCTIONS[np.float_power] = _float_power
 FUNCTIONS[np.divmod] = lambda x, y: (FUNCTIONS[np.floor_divide](x, y), FUNCTIONS[np.mod](x, y))
 
 
-# The hyperbolic tangent, whose slope the compiler knows too
-
-
-def tanh_tail(dtype: np.dtype) -> float:
-    """Below this, 1 - tanh² has lost too many digits to stand for tanh's slope."""
-    return 1e-5 if dtype.itemsize >= 8 else 1e-2
-
-
-def _tanh_slope(x: Any, tanh: Any) -> Any:
-    square = tanh * tanh
-    slope = np.subtract(1, square, square if square.ndim else None)
-    in_tail = slope < tanh_tail(slope.dtype)
-    if not slope.ndim:
-        return np.cosh(x) ** -2 if in_tail else slope
-    if np.count_nonzero(in_tail):
-        slope[in_tail] = np.cosh(x[in_tail]) ** -2
-    return slope
-
-
-# `tanh` is passed only to save computing it again, so the first rule accounts for both arguments.
-tanh_slope = elementwise(
-    _tanh_slope, lambda g, out, x, tanh: g * (-2 * tanh * out), name="tanh_slope"
-)
-
-ufunc(np.tanh, lambda g, out, x: g * tanh_slope(x, out))
-
-
-# Selection. Rules use np.where, not a product, so a discarded element gets zero even from NaN.
-
-
-def share(g: Any, loses: Any, ties: Any) -> Any:
-    """The part of `g` for one of two rivals."""
-    if isinstance(ties, Value) or np.count_nonzero(ties):
-        g = np.where(ties, g / 2, g)
-    return zero_where(loses, g)
-
-
-ufunc(
-    np.maximum,
-    lambda g, out, x, y: share(g, x < y, x == y),
-    lambda g, out, x, y: share(g, y < x, x == y),
-    flow=Flow.SELECTS,
-)
-ufunc(
-    np.minimum,
-    lambda g, out, x, y: share(g, x > y, x == y),
-    lambda g, out, x, y: share(g, y > x, x == y),
-    flow=Flow.SELECTS,
-)
-ufunc(
-    np.fmax,
-    lambda g, out, x, y: share(g, (x < y) | np.isnan(x), x == y),
-    lambda g, out, x, y: share(g, (y < x) | np.isnan(y), x == y),
-    flow=Flow.SELECTS,
-)
-ufunc(
-    np.fmin,
-    lambda g, out, x, y: share(g, (x > y) | np.isnan(x), x == y),
-    lambda g, out, x, y: share(g, (y > x) | np.isnan(y), x == y),
-    flow=Flow.SELECTS,
-)
-ufunc(np.heaviside, flat, lambda g, out, x, at_zero: np.where(x == 0, g, 0), flow=Flow.SELECTS)
-
-
-def _select(condition: Any, x: Any, y: Any) -> Any:
-    if type(x) is int and not x:
-        return zero_where(condition, y)[()]
-    return (only_where(condition, x) if type(y) is int and not y else np.where(condition, x, y))[()]
-
-
-select = elementwise(
-    _select,
-    None,
-    lambda g, out, condition, x, y: only_where(condition, g),
-    lambda g, out, condition, x, y: zero_where(condition, g),
-    name="where",
-    flow=Flow.SELECTS,
-)
-
-
-@implements(np.where)
-def _where(condition: Any, *choices: Any) -> Any:
-    if not choices:
-        return np.nonzero(condition)
-    if len(choices) != 2:
-        raise ValueError("np.where takes either both x and y, or neither.")
-    return select(condition if condition.dtype == bool else condition != 0, *choices)
-
-
 # Steps, tests and integers
 
 for _step in (np.sign, np.floor, np.ceil, np.rint, np.trunc, np.spacing):
@@ -256,59 +165,3 @@ ufunc(np.ldexp, lambda g, out, x, power: np.ldexp(g, power))
 ufunc(np.nextafter, lambda g, out, x, towards: g, flat, flow=Flow.PASSES)
 FUNCTIONS[np.modf] = _modf
 FUNCTIONS[np.frexp] = _frexp
-
-
-# Copies
-
-cast = elementwise(
-    lambda x, dtype: np.asarray(x).astype(dtype)[()],
-    lambda g, out, x, dtype: g,  # the sweep restores the dtype
-    name="astype",
-    flow=Flow.PASSES,
-)
-
-
-@method
-def astype(x: Any, dtype: Any, copy: bool = True) -> Any:
-    dtype = np.dtype(dtype)
-    operand(np.empty(0, dtype))  # refuses what is not real
-    same = dtype == x.dtype and type(x._data) not in (int, float)
-    if same and not copy:
-        return x.data if MODE.get().gives_arrays else x
-    return _dense_copy(x, "K") if same else cast(x, dtype=dtype)
-
-
-@implements(np.astype, view=True)
-def _astype(x: Any, dtype: Any, /, *, copy: bool = True) -> Any:
-    return x.astype(dtype, copy=copy)
-
-
-def _dense_copy(x: Any, order: Any) -> Any:
-    """A copy laid out as NumPy's would be. Between Values, data that is so already is shared."""
-    out = identity(x)
-    data = out._data if isinstance(out, Value) else out
-    if type(data) is np.ndarray:
-        data = np.asarray(data, order=order) if data.flags.forc else data.copy(order)
-    if not isinstance(out, Value):
-        return data
-    out._data = data
-    return out
-
-
-@implements(np.copy)
-def _copy(a: Any, order: str = "K") -> Any:
-    return _dense_copy(a, order)
-
-
-@method
-def copy(x: Any, order: str = "C") -> Any:
-    return _copy(x, order)
-
-
-def stop_gradient(tree: Any) -> Any:
-    """The same numbers, as constants: no gradient flows back through them.
-
-    >>> float(ag.grad(lambda x: x * ag.stop_gradient(x))(3.0))
-    3.0
-    """
-    return tree_map(lambda leaf: stop(leaf) if isinstance(leaf, Value) else leaf, tree)

@@ -10,7 +10,8 @@ from autograd.ops.dispatch import as_array, implements
 from autograd.ops.reductions import Axes, axes_of, kept, merged, reduction
 from autograd.ops.scans import accumulated
 from autograd.ops.transcendental import LN2, lead
-from autograd.primitive import Flow
+from autograd.support.arrays import reduced_shape
+from autograd.support.traits import Flow
 
 # The ufuncs whose reduction is one of NumPy's functions.
 _NAMED: dict[np.ufunc, Any] = {
@@ -57,8 +58,7 @@ def _last_step(ufunc: np.ufunc, a: Any, axis: Axes, keepdims: bool, initial: Any
     if not rows.shape[-1]:
         raise ValueError(f"np.{ufunc.__name__} has no identity, so it cannot reduce an empty axis.")
     last = accumulated(ufunc, rows, -1)[..., -1]
-    shape = [1 if position in axis else n for position, n in enumerate(a.shape)]
-    return (last.reshape(shape) if keepdims else last)[()]
+    return last.reshape(reduced_shape(a.shape, axis, keepdims))[()]
 
 
 def _register(ufunc: np.ufunc) -> None:
@@ -77,7 +77,7 @@ def _register(ufunc: np.ufunc) -> None:
         if initial is not None:
             initial = as_array(initial).astype(dtype)
             if not array.size:
-                return np.broadcast_to(initial, np.sum(array, axis, keepdims=keepdims).shape)[()]
+                return np.broadcast_to(initial, reduced_shape(array.shape, axis, keepdims))[()]
         if ufunc in _NAMED:
             result = _NAMED[ufunc](array, axis=axis, keepdims=keepdims)
         else:

@@ -11,7 +11,7 @@ from autograd.ops.assignment import stored_as
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.indexing import ARRAY, accumulate, at_axis, getitem
 from autograd.ops.shapes import along, flat_or_along, with_rank
-from autograd.registry import METHODS
+from autograd.support.registry import METHODS
 from autograd.value import Value
 
 

@@ -12,13 +12,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.arrays import SMALL, held_only_by, shape_of, stand_in
 from autograd.context import MODE, TRACED, Mode
 from autograd.node import UNREACHABLE, Node
 from autograd.ops.dispatch import implements
 from autograd.ops.views import view
-from autograd.primitive import Family, Flow, Primitive, builtin, operand
-from autograd.registry import PRIMITIVES, method
+from autograd.primitive import Primitive, builtin, operand
+from autograd.support.arrays import shape_of
+from autograd.support.keeping import SMALL, held_only_by, stand_in
+from autograd.support.registry import PRIMITIVES, method
+from autograd.support.traits import Family, Flow
 from autograd.totals import Patch
 from autograd.value import Value, constant
 
@@ -286,6 +288,6 @@ def at_axis(x: Any, axis: int, index: Any) -> Any:
     return getitem(x, (*[slice(None)] * axis, index))
 
 
-def span(x: Any, axis: int, start: Any, stop: Any, step: int | None = None) -> Any:
-    """`x` sliced along one axis, which is not negative."""
-    return at_axis(x, axis, slice(start, stop, step))
+def span(x: Any, axis: int, *ends: Any) -> Any:
+    """`x` under `slice(*ends)` along one axis, which is not negative."""
+    return x[(slice(None),) * axis + (slice(*ends),)]

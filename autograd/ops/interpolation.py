@@ -10,7 +10,8 @@ import numpy as np
 
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.indexing import getitem
-from autograd.primitive import Family, Flow, builtin
+from autograd.primitive import builtin
+from autograd.support.traits import Family, Flow
 from autograd.value import Value
 
 

@@ -12,7 +12,10 @@ from autograd.errors import unsupported
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.elementwise import elementwise
 from autograd.ops.reductions import Axes, axes_of, count_along, total
-from autograd.primitive import Flow, stop
+from autograd.ops.shapes import inverse_permutation
+from autograd.primitive import stop
+from autograd.support.arrays import float_dtype
+from autograd.support.traits import Flow
 
 
 def _unless(x: Any, is_wrong: Any, error: type[Exception], message: str) -> Any:
@@ -32,7 +35,7 @@ class Sample:
     """The elements that a statistic is taken of. Its reductions keep their axes."""
 
     def __init__(self, a: Any, axis: Any, dtype: Any, skips_nan: bool) -> None:
-        self.dtype = np.dtype(dtype or (a.dtype if a.dtype.kind == "f" else np.float64))
+        self.dtype = np.dtype(dtype or float_dtype(a))
         if self.dtype.kind != "f":
             raise unsupported(f"A mean or a spread with dtype={self.dtype}")
         self.values = a.astype(np.promote_types(self.dtype, np.float32), copy=False)
@@ -76,7 +79,7 @@ class Sample:
         return result.astype(self.dtype, copy=result.ndim == 0)[()]
 
 
-def _spread(statistic: Callable[..., Any], skips_nan: bool) -> Callable[..., Any]:
+def _of_sample(statistic: Callable[..., Any], skips_nan: bool) -> Callable[..., Any]:
     def body(
         a: Any,
         axis: Any = None,
@@ -96,10 +99,10 @@ def _spread(statistic: Callable[..., Any], skips_nan: bool) -> Callable[..., Any
     return body
 
 
-implements(np.var)(_spread(Sample.variance, skips_nan=False))
-implements(np.std)(_spread(Sample.deviation, skips_nan=False))
-implements(np.nanvar)(_spread(Sample.variance, skips_nan=True))
-implements(np.nanstd)(_spread(Sample.deviation, skips_nan=True))
+implements(np.var)(_of_sample(Sample.variance, skips_nan=False))
+implements(np.std)(_of_sample(Sample.deviation, skips_nan=False))
+implements(np.nanvar)(_of_sample(Sample.variance, skips_nan=True))
+implements(np.nanstd)(_of_sample(Sample.deviation, skips_nan=True))
 
 
 @implements(np.nanmean)
@@ -147,7 +150,7 @@ def _aligned_weights(weights: Any, a: Any, axis: Any) -> Any:
     if weights.shape != tuple([a.shape[position] for position in axis]):
         raise ValueError(f"Weights of shape {weights.shape} do not fit axis {axis} of {a.shape}.")
     shape = [n if position in axis else 1 for position, n in enumerate(a.shape)]
-    return weights.transpose(np.argsort(axis).tolist()).reshape(shape)
+    return weights.transpose(inverse_permutation(axis)).reshape(shape)
 
 
 @implements(np.average)
@@ -160,7 +163,7 @@ def _average(
         mass = mean.dtype.type(count_along(a, axes_of(a, axis)))
     else:
         weights = _aligned_weights(as_array(weights), a, axis)
-        dtype = np.result_type(a.dtype if a.dtype.kind == "f" else np.float64, weights.dtype)
+        dtype = np.result_type(float_dtype(a), weights.dtype)
         weights = weights.astype(dtype, copy=False)
         mass = np.sum(weights, axis, keepdims=keepdims)
         mass = unless(mass, mass == 0, error=ZeroDivisionError, message="The weights sum to zero.")

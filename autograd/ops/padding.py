@@ -10,7 +10,7 @@ from autograd.errors import unsupported
 from autograd.ops.assignment import stored_as
 from autograd.ops.dispatch import implements
 from autograd.ops.indexing import span
-from autograd.ops.rearranging import resized_axis
+from autograd.ops.shapes import resized_axis
 
 _KEYWORDS = {
     "constant": {"constant_values"},

@@ -9,7 +9,7 @@ import numpy as np
 from autograd.errors import unsupported
 from autograd.ops.dispatch import as_array, implements
 from autograd.primitive import operand, stop
-from autograd.registry import FUNCTIONS, method
+from autograd.support.registry import FUNCTIONS, method
 from autograd.value import Value
 
 _ABSENT: Any = object()
@@ -90,7 +90,9 @@ def _verdict(holds: Any) -> Any:
 
 def same(a: Any, b: Any) -> Any:
     """Equality under which NaN equals itself."""
-    return (a == b) | (np.isnan(a) & np.isnan(b))
+    missing = np.isnan(b)
+    may_be_missing = isinstance(missing, Value) or missing.any()
+    return (a == b) | (np.isnan(a) & missing) if may_be_missing else a == b
 
 
 @implements(np.allclose, arrays=0)

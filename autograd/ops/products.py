@@ -11,8 +11,9 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.sparse import sparse_product
-from autograd.primitive import Family, Primitive, builtin
-from autograd.registry import FUNCTIONS
+from autograd.primitive import Primitive, builtin
+from autograd.support.registry import FUNCTIONS
+from autograd.support.traits import Family
 
 
 def _rows(x: Any, core: int = 1) -> Any:

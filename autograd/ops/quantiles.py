@@ -10,13 +10,17 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from autograd.errors import unsupported
-from autograd.ops.dispatch import as_array, implements
+from autograd.ops.dispatch import as_array, floating, implements
 from autograd.ops.gathering import index_along
 from autograd.ops.indexing import ARRAY, accumulate
 from autograd.ops.interpolation import between, clamp, lerp
-from autograd.ops.rearranging import resized_axis
+from autograd.ops.piecewise import same
+from autograd.ops.reductions import count_along, merged
+from autograd.ops.shapes import resized_axis
 from autograd.ops.sorting import by_table
-from autograd.primitive import Family, Flow, builtin, operand
+from autograd.primitive import builtin, operand
+from autograd.support.arrays import reduced_shape
+from autograd.support.traits import Family, Flow
 from autograd.value import Value
 
 _FEW = 16  # up to this many levels, comparing with each beats searching among them
@@ -30,17 +34,12 @@ def _first_equal(x: np.ndarray, levels: np.ndarray, axis: int) -> np.ndarray:
         order = np.argsort(levels, stable=True)
         near = by_table(np.searchsorted)(np.take_along_axis(levels, order, -1)[..., None, :], x)
         near = np.take_along_axis(order, np.minimum(near, count - 1), -1)
-        found = np.where(_same(x, np.take_along_axis(levels, near, -1)), near, count)
+        found = np.where(same(x, np.take_along_axis(levels, near, -1)), near, count)
     else:
         found = np.full(x.shape, count)
         for at in reversed(range(count)):
-            found[_same(x, levels[..., at, None])] = at
+            found[same(x, levels[..., at, None])] = at
     return np.moveaxis(found, -1, axis)
-
-
-def _same(x: np.ndarray, level: np.ndarray) -> np.ndarray:
-    missing = np.isnan(level)
-    return (x == level) | (np.isnan(x) & missing) if missing.any() else x == level
 
 
 first_equal = builtin(_first_equal, name="first_equal", family=Family.ALONG_AXIS)
@@ -69,16 +68,14 @@ ranked = builtin(
 )
 
 
-class Samples:
+class Observations:
     """An array as one row of observations for each result of a reduction over `axis`."""
 
     def __init__(self, a: Any, axis: Any, keepdims: bool, skips_nan: bool) -> None:
         axes = tuple(range(a.ndim)) if axis is None else normalize_axis_tuple(axis, a.ndim)
-        others = [k for k in range(a.ndim) if k not in axes]
-        kept = [1 if k in axes else n for k, n in enumerate(a.shape)]
-        self.shape = tuple(kept if keepdims else [a.shape[k] for k in others])
-        self.length = math.prod([a.shape[k] for k in axes])
-        self.rows = a.transpose([*others, *axes]).reshape(math.prod(kept), self.length)
+        self.shape = reduced_shape(a.shape, axes, keepdims)
+        self.length = count_along(a, axes)
+        self.rows = merged(a, axes).reshape(math.prod(self.shape), self.length)
         self.count: Any = self.length
         self.spoiled: Any = False
         missing = np.isnan(self.rows)
@@ -108,9 +105,9 @@ def _median(skips_nan: bool) -> Callable[..., Any]:
             return np.mean(
                 a, None if axis is None else normalize_axis_tuple(axis, a.ndim), keepdims=keepdims
             )
-        samples = Samples(a if a.dtype.kind == "f" else a.astype(float), axis, keepdims, skips_nan)
-        count = np.atleast_2d(samples.count)
-        return lerp(*samples.at((count - 1) // 2, count // 2), 0.5).reshape(samples.shape)[()]
+        sample = Observations(floating(a), axis, keepdims, skips_nan)
+        count = np.atleast_2d(sample.count)
+        return lerp(*sample.at((count - 1) // 2, count // 2), 0.5).reshape(sample.shape)[()]
 
     return body
 
@@ -164,29 +161,29 @@ def _quantile(whole: int, skips_nan: bool) -> Callable[..., Any]:
         q = as_array(q) if whole == 1 else as_array(q) / whole
         if q.ndim > 2 or not np.all((q >= 0) & (q <= 1)):
             raise ValueError(f"q must be in the range [0, {whole}], and have at most 2 axes.")
-        samples = Samples(a, axis, keepdims, skips_nan)
-        if samples.length:
-            found = _at_fractions(samples, q.reshape(1, q.size), method, is_number)
+        sample = Observations(a, axis, keepdims, skips_nan)
+        if sample.length:
+            found = _at_fractions(sample, q.reshape(1, q.size), method, is_number)
         elif skips_nan:
-            found = np.broadcast_to(np.mean(samples.rows, 1)[:, None], (len(samples.rows), q.size))
+            found = np.broadcast_to(np.mean(sample.rows, 1)[:, None], (len(sample.rows), q.size))
         else:
             raise IndexError("An empty array has no quantiles.")
-        return found.T.reshape(q.shape + samples.shape)[()]
+        return found.T.reshape(q.shape + sample.shape)[()]
 
     return body
 
 
-def _at_fractions(samples: Samples, q: Any, method: str, is_number: bool) -> Any:
-    n = as_array(samples.count).astype(np.result_type(q, 1.0))
+def _at_fractions(sample: Observations, q: Any, method: str, is_number: bool) -> Any:
+    n = as_array(sample.count).astype(np.result_type(q, 1.0))
     position = clamp((_BETWEEN_RANKS | _ON_RANKS)[method](n, q), 0, n - 1)
     if method in _ON_RANKS or (method == "linear" and q.dtype.kind != "f"):
-        return samples.at(position)[0]
+        return sample.at(position)[0]
     # The last rank belongs to the piece below it, which gives the slope at q = 1.
     lower = np.minimum(np.floor(position), np.maximum(n - 2, 0))
     t = position - lower
     if is_number:  # which takes the precision of the observations
-        t = t.astype(np.result_type(samples.rows, 1.0))
-    return between(samples.at, lower, np.minimum(lower + 1, n - 1), t)
+        t = t.astype(np.result_type(sample.rows, 1.0))
+    return between(sample.at, lower, np.minimum(lower + 1, n - 1), t)
 
 
 implements(np.median)(_median(skips_nan=False))

@@ -14,13 +14,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from autograd.ops.assignment import stored_as
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.indexing import at_axis, span
-from autograd.ops.shapes import flat_or_along, integers, with_rank
+from autograd.ops.shapes import flat_or_along, integers, resized_axis, with_rank
 from autograd.value import Value
-
-
-def resized_axis(shape: tuple[int, ...], axis: int, *lengths: int) -> tuple[int, ...]:
-    """A shape with these lengths in place of one axis."""
-    return (*shape[:axis], *lengths, *shape[axis + 1 :])
 
 
 @implements(np.tile)

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from autograd.arrays import broadcast_to, quick_sum, zero_where
 from autograd.ops.dispatch import as_array, implements
-from autograd.primitive import Family, Flow, Primitive, Rule, builtin
+from autograd.primitive import Primitive, Rule, builtin
+from autograd.support.arrays import float_dtype
+from autograd.support.shortcuts import broadcast_to, quick_sum, zero_where
+from autograd.support.traits import Family, Flow
 
 Axes = tuple[int, ...]
 
@@ -83,26 +85,31 @@ some = reduction(np.any, name="any")
 every = reduction(np.all, name="all")
 
 
-@implements(np.sum)
-def _sum(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: None = None,
-    keepdims: bool = False,
-    initial: Any = None,
-) -> Any:
-    a = a if dtype is None else a.astype(dtype, copy=False)
-    result = total(a, axis=axes_of(a, axis), keepdims=bool(keepdims))
-    result = result if initial is None else result + as_array(initial).astype(result.dtype)
-    return result if dtype is None else result.astype(dtype, copy=False)
+def folding(op: Primitive, pairwise: np.ufunc) -> Callable[..., Any]:
+    """What stands in for `np.sum` or `np.prod`."""
+
+    def body(
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: None = None,
+        keepdims: bool = False,
+        initial: Any = None,
+    ) -> Any:
+        a = a if dtype is None else a.astype(dtype, copy=False)
+        result = op(a, axis=axes_of(a, axis), keepdims=bool(keepdims))
+        if initial is not None:
+            result = pairwise(result, as_array(initial).astype(result.dtype))
+        return result if dtype is None else result.astype(dtype, copy=False)
+
+    return body
 
 
 @implements(np.mean)
 def _mean(
     a: Any, axis: Any = None, dtype: Any = None, out: None = None, keepdims: bool = False
 ) -> Any:
-    dtype = np.dtype(dtype or (a.dtype if a.dtype.kind == "f" else np.float64))
+    dtype = np.dtype(dtype or float_dtype(a))
     axis = axes_of(a, axis)
     a = a.astype(np.float32 if dtype == np.float16 else dtype, copy=False)
     count = count_along(a, axis)
@@ -157,6 +164,7 @@ def _count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     return np.sum(a != 0, axis, np.intp, keepdims=keepdims)
 
 
+implements(np.sum)(folding(total, np.add))
 implements(np.max, np.amax)(_extreme(largest, np.maximum))
 implements(np.min, np.amin)(_extreme(smallest, np.minimum))
 implements(np.nanmax)(_extreme(largest_number, np.fmax))

@@ -13,26 +13,25 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from autograd.ops.dispatch import implements
+from autograd.ops.indexing import span
 from autograd.ops.piecewise import same
-from autograd.ops.reductions import Axes, axes_of, kept, merged, reduction
-from autograd.primitive import Family, Flow, Primitive, Rule, builtin
-from autograd.registry import PRIMITIVES
+from autograd.ops.reductions import Axes, folding, kept, merged, reduction
+from autograd.ops.shapes import inverse_permutation, resized_axis
+from autograd.primitive import Primitive, Rule, builtin
+from autograd.support.registry import PRIMITIVES
+from autograd.support.traits import Family, Flow
 
 
 def scan(forward: Callable[..., Any], *rules: Rule | None, name: str, **traits: Any) -> Primitive:
     return builtin(forward, *rules, name=name, family=Family.ALONG_AXIS, **traits)
 
 
-def _part(x: Any, axis: int, *span: int | None) -> Any:
-    return x[(slice(None),) * axis + (slice(*span),)]
-
-
 def _flipped(x: Any, axis: int, flip: bool = True) -> Any:
-    return _part(x, axis, None, None, -1) if flip else x
+    return span(x, axis, None, None, -1) if flip else x
 
 
 def _padded(x: Any, axis: int, fill: Any, at_end: bool = False) -> Any:
-    edge = np.full((*x.shape[:axis], 1, *x.shape[axis + 1 :]), fill, x.dtype)
+    edge = np.full(resized_axis(x.shape, axis, 1), fill, x.dtype)
     return np.concatenate([x, edge] if at_end else [edge, x], axis)
 
 
@@ -40,7 +39,7 @@ def _previous(x: Any, axis: int, fill: Any, reverse: bool = False) -> Any:
     """For each element, the one that a scan meets just before it."""
     if not x.shape[axis]:
         return x
-    rest = _part(x, axis, 1, None) if reverse else _part(x, axis, -1)
+    rest = span(x, axis, 1, None) if reverse else span(x, axis, -1)
     return _padded(rest, axis, fill, at_end=reverse)
 
 
@@ -123,7 +122,7 @@ def _running_rule(
     """The slopes of each step come from the ufunc's own rules."""
     if x.shape[axis] < 2:
         return [g], [masks]
-    step = _part(out, axis, 1, None), _part(out, axis, -1), _part(x, axis, 1, None)
+    step = span(out, axis, 1, None), span(out, axis, -1), span(x, axis, 1, None)
     ones = np.broadcast_to(g.dtype.type(1), step[0].shape)
     rules: Any = PRIMITIVES[ufunc.__name__].rules
     carry, slope = (_padded(rule(ones, *step), axis, 1) for rule in rules)
@@ -212,22 +211,8 @@ def _product_rule(g: Any, out: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
         return kept(g, axis, keepdims) * others(x, axis=axis[0])
     order = [*[position for position in range(x.ndim) if position not in axis], *axis]
     slopes = others(merged(x, axis), axis=x.ndim - len(axis)).reshape([x.shape[k] for k in order])
-    return kept(g, axis, keepdims) * slopes.transpose([order.index(k) for k in range(x.ndim)])
+    return kept(g, axis, keepdims) * slopes.transpose(inverse_permutation(order))
 
 
 product = reduction(np.multiply.reduce, _product_rule, name="prod", flow=Flow.SCALES)
-
-
-@implements(np.prod)
-def _prod(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: None = None,
-    keepdims: bool = False,
-    initial: Any = None,
-) -> Any:
-    a = a if dtype is None else a.astype(dtype, copy=False)
-    result = product(a, axis=axes_of(a, axis), keepdims=bool(keepdims))
-    dtype = dtype or result.dtype
-    return (result if initial is None else result * initial).astype(dtype, copy=False)
+implements(np.prod)(folding(product, np.multiply))

@@ -6,16 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays import quick_sum
-from autograd.context import scope
-from autograd.ops.dispatch import as_array
+from autograd.ops.dispatch import floating
 from autograd.ops.reductions import Axes, axes_of
-from autograd.primitive import Family, Flow, builtin
-
-
-def _floats(x: Any) -> Any:
-    x = as_array(x)
-    return x if x.dtype.kind == "f" else x.astype(np.float64)
+from autograd.primitive import builtin
+from autograd.support.scopes import scope
+from autograd.support.shortcuts import quick_sum
+from autograd.support.traits import Family, Flow
 
 
 def _peak(x: Any, axis: Any) -> Any:
@@ -49,7 +45,7 @@ def logsumexp(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
     >>> float(ag.logsumexp([1000.0, 1000.0]) - np.log(2))
     1000.0
     """
-    x = _floats(x)
+    x = floating(x)
     peak = _peak(x, axis)
     peak = np.where(np.isfinite(peak), peak, 0)
     mass = np.sum(np.exp(x - peak), axis=axis, keepdims=keepdims)
@@ -66,7 +62,7 @@ def softmax(x: Any, axis: Any = -1) -> Any:
     >>> ag.softmax([1000.0, 1000.0])
     array([0.5, 0.5])
     """
-    x = _floats(x)
+    x = floating(x)
     weights = np.exp(x - _peak(x, axis))
     return weights / np.sum(weights, axis=axis, keepdims=True)
 
@@ -78,5 +74,5 @@ def log_softmax(x: Any, axis: Any = -1) -> Any:
     >>> ag.log_softmax([0.0, -1000.0])
     array([    0., -1000.])
     """
-    x = _floats(x)
+    x = floating(x)
     return normalised.apply(x, axis=axes_of(x, axis))

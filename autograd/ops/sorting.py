@@ -9,8 +9,9 @@ import numpy as np
 
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.shapes import flat_or_along, integers, with_rank
-from autograd.primitive import Family, builtin
-from autograd.registry import method
+from autograd.primitive import builtin
+from autograd.support.registry import method
+from autograd.support.traits import Family
 
 
 def _argsort_forward(x: np.ndarray, axis: int, kind: Any, stable: Any) -> np.ndarray:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from autograd.arrays import as_real
 from autograd.ops.dispatch import as_array
-from autograd.primitive import Family, builtin
+from autograd.primitive import builtin
+from autograd.support.arrays import as_real
+from autograd.support.traits import Family
 
 
 def _each_row_times(x: Any, matrix: Any) -> Any:

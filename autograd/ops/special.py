@@ -13,6 +13,7 @@ from autograd.ops.dispatch import SPECIAL, implements
 from autograd.ops.elementwise import elementwise, promoted
 from autograd.ops.transcendental import logistic, logistic_rule
 from autograd.primitive import Primitive, Rule
+from autograd.support.arrays import float_dtype
 
 ROOT_PI, ROOT_2, ROOT_2PI = math.sqrt(math.pi), math.sqrt(2), math.sqrt(2 * math.pi)
 
@@ -179,5 +180,4 @@ special("j1", lambda g, out, x: g * _bessel_slope(x, "j", 1))
 
 @implements(np.i0)
 def _i0(x: Any) -> Any:
-    dtype = x.dtype if x.dtype.kind == "f" else np.float64
-    return i0(x.astype(np.float64, copy=False)).astype(dtype, copy=False)
+    return i0(x.astype(np.float64, copy=False)).astype(float_dtype(x), copy=False)

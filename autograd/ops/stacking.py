@@ -1,4 +1,4 @@
-"""Joining arrays and splitting them, composed from `np.concatenate` and slices."""
+"""The kin of `concatenate` and `split`, composed from `joining` and slices."""
 
 from __future__ import annotations
 

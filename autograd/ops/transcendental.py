@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd.ops.dispatch import as_array, implements
+from autograd.ops.dispatch import floating, implements
 from autograd.ops.elementwise import elementwise, ufunc
-from autograd.primitive import Flow, Primitive
+from autograd.primitive import Primitive
+from autograd.support.traits import Flow
 from autograd.value import Value
 
 LN2, LN10 = math.log(2), math.log(10)
@@ -39,8 +40,7 @@ def sigmoid(x: Any) -> Any:
     >>> ag.sigmoid([-1000, 0, 1000])
     array([0. , 0.5, 1. ])
     """
-    x = as_array(x)
-    return logistic.apply(x if x.dtype.kind == "f" else x.astype(np.float64))
+    return logistic.apply(floating(x))
 
 
 def lead(x: Any, y: Any) -> Any:
@@ -157,3 +157,30 @@ sinc: Primitive = elementwise(
     _sinc_derivative, lambda g, out, x, order: g * sinc(x, order=order + 1), name="sinc"
 )
 implements(np.sinc)(lambda x: sinc(x, order=0))
+
+
+# The hyperbolic tangent, whose slope the compiler knows too
+
+
+def tanh_tail(dtype: np.dtype) -> float:
+    """Below this, 1 - tanh² has lost too many digits to stand for tanh's slope."""
+    return 1e-5 if dtype.itemsize >= 8 else 1e-2
+
+
+def _tanh_slope(x: Any, tanh: Any) -> Any:
+    square = tanh * tanh
+    slope = np.subtract(1, square, square if square.ndim else None)
+    in_tail = slope < tanh_tail(slope.dtype)
+    if not slope.ndim:
+        return np.cosh(x) ** -2 if in_tail else slope
+    if np.count_nonzero(in_tail):
+        slope[in_tail] = np.cosh(x[in_tail]) ** -2
+    return slope
+
+
+# `tanh` is passed only to save computing it again, so the first rule accounts for both arguments.
+tanh_slope = elementwise(
+    _tanh_slope, lambda g, out, x, tanh: g * (-2 * tanh * out), name="tanh_slope"
+)
+
+ufunc(np.tanh, lambda g, out, x: g * tanh_slope(x, out))

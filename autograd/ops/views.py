@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from autograd.context import MODE, entering
-from autograd.primitive import Family, Primitive
+from autograd.primitive import Primitive
+from autograd.support.traits import Family
 from autograd.value import Value
 
 

@@ -12,7 +12,8 @@ from autograd.ops.dispatch import implements
 from autograd.ops.indexing import accumulate, write
 from autograd.ops.shapes import integers
 from autograd.ops.views import view
-from autograd.primitive import Family, Flow, builtin
+from autograd.primitive import builtin
+from autograd.support.traits import Family, Flow
 from autograd.totals import Patch
 
 

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from autograd.check.comparison import is_float, signed
+from autograd.check.comparison import signed
+from autograd.support.arrays import is_float
+from autograd.support.trees import replaced
 from autograd.testing.differences import slope
 from autograd.testing.strategies import Call
 from autograd.value import constant
@@ -39,8 +41,7 @@ class Case:
         self.weights = [signed(rng, (2, *np.shape(y))) for y in self.expected]
 
     def arguments(self, point: Any) -> list[Any]:
-        replaced = dict(zip(self.varying, point))
-        return [replaced.get(at, arg) for at, arg in enumerate(self.call.args)]
+        return replaced(self.call.args, self.varying, point)
 
     def at(self, args: Any) -> Case:
         """The same case with other arguments, which may be traced."""

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.arrays import dtype_of, shape_of
-from autograd.context import SCOPE, Scope
-from autograd.primitive import Family, Primitive, pick
+from autograd.primitive import Primitive, pick
+from autograd.support.arrays import dtype_of, shape_of
+from autograd.support.scopes import SCOPE, Scope
+from autograd.support.traits import Family
 
 
 class Slot(int):

@@ -29,11 +29,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays import same_bits, snapshot
 from autograd.primitive import Primitive
+from autograd.support.keeping import same_bits, snapshot
+from autograd.support.source import Source
+from autograd.support.trees import is_container
 from autograd.tracing.randomness import is_generator
 from autograd.tracing.trace import IMMUTABLE
-from autograd.trees import is_container
 from autograd.value import Value
 
 # Code from these packages keeps no state of its own that results depend on, so it is not read.
@@ -260,25 +261,8 @@ class Reach:
         tests = list(self.tests)
         for buffer in self.arrays:
             tests.append(("same_bits(asarray({}), {})", buffer, snapshot(np.asarray(buffer))))
-        scope: dict[str, Any] = {
-            "is_": operator.is_,
-            "same_bits": same_bits,
-            "asarray": np.asarray,
-            "MISSING": _MISSING,
-        }
-        terms: dict[str, None] = {}
-        for template, *objects in tests:
-            names = [f"o{id(thing)}" for thing in objects]
-            scope.update(zip(names, objects))
-            terms[template.format(*names)] = None
-        exec(_WATCH.format(" and ".join(terms) or "True"), scope)
-        return scope.pop("unchanged")  # no cycle, so the copies are freed with it
-
-
-_WATCH = """
-def unchanged():
-    try:
-        return {}
-    except (KeyError, ValueError):  # a variable or an attribute was deleted
-        return False
-"""
+        source = Source(is_=operator.is_, same_bits=same_bits, asarray=np.asarray, MISSING=_MISSING)
+        terms = {template.format(*map(source.constant, parts)): None for template, *parts in tests}
+        source.add(f"try: return {' and '.join(terms) or True}")
+        source.add("except (KeyError, ValueError): return False")  # something was deleted
+        return source.function("")

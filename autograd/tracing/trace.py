@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.arrays import as_real, dtype_of, snapshot
 from autograd.context import EVERYONE, LIVE, MODE, TRACED, Mode, entering
 from autograd.errors import ConversionError, UnsupportedError, escaped
 from autograd.node import Node, ancestors, leaf, tick
 from autograd.primitive import stop
+from autograd.support.arrays import as_real, dtype_of
+from autograd.support.keeping import snapshot
+from autograd.support.trees import Structure, flatten_results
 from autograd.tracing.graph import Graph, Slot, Spec, Step, guard
-from autograd.trees import Structure, flatten_results
 from autograd.value import Value, handle
 
 IMMUTABLE = (int, float, complex, str, bytes, type(None), np.generic, np.dtype, enum.Enum)
@@ -86,7 +87,7 @@ class Trace:
                 continue
             if node.op is None:
                 raise escaped()
-            args = [slots.get(p, arg) for p, arg in zip(node.parents, node.args)]  # type: ignore[arg-type]
+            args = [slots.get(p, arg) for p, arg in zip(node.parents, node.args)]
             spec = Spec.of(node.out)
             spec = spec if type(spec) is list else shared(spec)
             steps.append(Step(node.op, tuple(args), node.kwargs, spec, node.scope))

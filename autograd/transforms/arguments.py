@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays import as_floats, shape_of
-from autograd.ops.dispatch import as_array
-from autograd.trees import Structure, flatten_arguments
+from autograd.ops.dispatch import as_array, floating
+from autograd.support.arrays import as_floats, float_dtype, shape_of
+from autograd.support.names import place
+from autograd.support.trees import Structure, flatten_arguments, replaced
 from autograd.value import Value
 
 Argnums = int | tuple[int, ...]
@@ -19,9 +20,7 @@ Function = Callable[..., Any]
 
 def differentiable(leaf: Any) -> Any:
     """A leaf as a floating-point Value, or as a floating-point array of our own."""
-    if not isinstance(leaf, Value):
-        return as_floats(leaf)
-    return as_array(leaf) if leaf.dtype.kind == "f" else leaf.astype(np.float64)
+    return floating(leaf) if isinstance(leaf, Value) else as_floats(leaf)
 
 
 def select(
@@ -41,7 +40,7 @@ def select(
                 f"argnums={argnums} is out of range: "
                 f"the function was given {len(args)} positional argument(s)."
             )
-        positions.append(position % len(args))
+        positions.append(int(position) % len(args))
     if len(set(positions)) != len(positions):
         raise ValueError(f"argnums={argnums} names an argument twice.")
     chosen = tuple([args[position] for position in positions])
@@ -49,17 +48,9 @@ def select(
 
     def of_leaves(*new_leaves: Any) -> Any:
         tree = structure.unflatten(new_leaves)
-        merged = list(args)
-        for position, arg in zip(positions, tree if several else [tree]):
-            merged[position] = arg
-        return function(*merged, **kwargs)
+        return function(*replaced(args, positions, tree if several else [tree]), **kwargs)
 
     return of_leaves, leaves, structure
-
-
-def place(path: tuple[Any, ...]) -> str:
-    """The way to a leaf, as it would be typed."""
-    return "".join(f"[{key!r}]" for key in path)
 
 
 def matching(what: str, tree: Any, structure: Structure, like: list[Any]) -> list[Any]:
@@ -76,7 +67,7 @@ def matching(what: str, tree: Any, structure: Structure, like: list[Any]) -> lis
             raise TypeError(f"The {what}{place(path)} is not an array. {error}") from error
         if leaf.shape != primal.shape:
             raise ValueError(f"The {what}{place(path)} has shape {leaf.shape}, not {primal.shape}.")
-        leaves.append(leaf.astype(primal.dtype if primal.dtype.kind == "f" else np.float64))
+        leaves.append(leaf.astype(float_dtype(primal)))
     return leaves
 
 

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.arrays import shape_of, stand_in
 from autograd.ops import indexing, shapes
-from autograd.primitive import Family
+from autograd.support.arrays import shape_of
+from autograd.support.keeping import stand_in
+from autograd.support.traits import Family
 from autograd.tracing.graph import Graph, Step, apply_step
 from autograd.transforms.checkpoint import checkpoint
 

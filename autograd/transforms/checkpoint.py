@@ -7,9 +7,8 @@ from typing import Any
 from autograd.context import MODE
 from autograd.tracing.trace import record
 from autograd.transforms.arguments import Function
-from autograd.transforms.reverse import wraps
 from autograd.transforms.subroutine import Subroutine
-from autograd.transforms.wrapper import transform
+from autograd.transforms.wrapper import transform, wraps
 
 
 @transform

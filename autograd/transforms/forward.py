@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from autograd.support.arrays import float_dtype
 from autograd.transforms.arguments import Argnums, Function, matching, select
-from autograd.transforms.reverse import Tape
+from autograd.transforms.tape import Tape
 
 # Where the pullback is taken. Ones would cancel behind a softmax or a difference, and then send a
 # custom rule down its shortcut for a zero cotangent.
@@ -19,10 +20,7 @@ _UNREMARKABLE = np.sqrt(np.arange(2, 1011) / 1013)
 
 def transposed(tape: Tape) -> Tape:
     """The tape whose `pull` pushes tangents of the inputs of `tape` forward to its outputs."""
-    anywhere = [
-        np.resize(_UNREMARKABLE.astype(y.dtype if y.dtype.kind == "f" else float), y.shape)[()]
-        for y in tape.outputs
-    ]
+    anywhere = [np.resize(_UNREMARKABLE.astype(float_dtype(y)), y.shape)[()] for y in tape.outputs]
     return Tape(lambda *cotangents: tape.pull(cotangents), anywhere)
 
 

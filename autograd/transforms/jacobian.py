@@ -15,8 +15,8 @@ from autograd.tracing.trace import record, unfolded
 from autograd.transforms.arguments import Argnums, Function, select
 from autograd.transforms.batching import Batched, replay_batched, with_batch
 from autograd.transforms.forward import transposed
-from autograd.transforms.reverse import Tape, wraps
-from autograd.transforms.wrapper import transform
+from autograd.transforms.tape import Tape
+from autograd.transforms.wrapper import transform, wraps
 from autograd.value import Value, constant
 
 MOST_ENTRIES = 1 << 28  # in a dense result: 2 GiB of float64

@@ -2,131 +2,12 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from autograd.backward import Sweep
-from autograd.context import MODE, TRACED, Mode, borrow_tag, entering, return_tag
-from autograd.node import Node, leaf, tick
-from autograd.ops.dispatch import as_array
-from autograd.primitive import admit, identity
-from autograd.transforms.arguments import Argnums, Function, differentiable, matching, select
-from autograd.transforms.wrapper import transform
-from autograd.trees import flatten_results, tree_map
-from autograd.value import Value, constant, handle
-
-
-class Tape:
-    """One recorded call of a function of arrays, through which cotangents can be pulled back.
-
-    Each input gets a new node and a tag that no other running transform has, so a variable of an
-    inner transform is never taken for one of an outer.
-    """
-
-    def __init__(self, function: Function, inputs: Sequence[Any], has_aux: bool = False) -> None:
-        mode = MODE.get()
-        self.tag, self.start = borrow_tag(), tick()
-        try:
-            variables = [self._variable(x, mode) for x in inputs]
-            self.inputs = [
-                (variable._node, variable.shape, variable.dtype) for variable in variables
-            ]
-            self.floor = tick()
-            with entering(Mode(mode.visible | self.tag, mode.trace, True, mode.sealed)):
-                result = function(*variables)
-                result, aux = _split_aux(result) if has_aux else (result, None)
-                outputs, self.structure = flatten_results(result)
-                outputs = [admit(_output(output), MODE.get()) for output in outputs]
-                self.aux = aux if aux is None else tree_map(self._release, aux)
-                self.outputs = [self._release(output) for output in outputs]
-        finally:
-            return_tag(self.tag)
-        self.roots = [(y._node, y._tags) if isinstance(y, Value) else None for y in outputs]
-        self.followers = 0  # who else follows an input or a result
-        for y in (*variables, *self.outputs):
-            if isinstance(y, Value):
-                self.followers |= y._tags & ~(self.tag | TRACED)
-
-    def _variable(self, x: Any, mode: Mode) -> Value:
-        x = admit(differentiable(x), mode)
-        if not isinstance(x, Value):
-            return handle(x, leaf(x, self.tag), self.tag)
-        tags = x._tags | self.tag
-        node = Node(identity, [x._node], [x._data], {}, x._data, tags)
-        node.name = x.name
-        return handle(x._data, node, tags)
-
-    def _release(self, y: Any) -> Any:
-        """A result for the caller: a plain array unless somebody else still follows it."""
-        if not isinstance(y, Value):
-            return y
-        y = admit(y, MODE.get())
-        tags = y._tags & ~self.tag
-        return handle(y._data, y._node, tags) if tags else _own(y._data)
-
-    def sweep(self, cotangents: Sequence[Any], masks: Any, masks_out: bool, keep: bool) -> Sweep:
-        mode = MODE.get()
-        seeds = zip(self.roots, cotangents, masks or [None] * len(cotangents))
-        sweep = Sweep(self.tag, self.floor, masks_out=masks_out)
-        sweep.oldest = self.start
-        for root, g, mask in seeds:
-            if root is not None and root[1] & self.tag and g is not None:
-                sweep.outer |= root[1] & mode.visible & ~self.tag
-                sweep.send(root[0], _followed(g, mode), _followed(mask, mode))
-        if not keep:  # the sweep alone holds the graph now, and frees it as it goes
-            self.roots = []
-            seeds = root = None  # type: ignore[assignment]
-        with entering(Mode(mode.visible, mode.trace, True, mode.sealed)):
-            sweep.run()
-        return sweep
-
-    def pull(self, cotangents: Sequence[Any], masks: Any = None, keep: bool = True) -> list[Any]:
-        """The cotangents of the inputs, from those of the outputs (None for a zero)."""
-        totals = self.sweep(cotangents, masks, False, keep).cotangents
-        seen: set[int] = set(map(id, cotangents))
-        gradients = []
-        for node, shape, dtype in self.inputs:
-            g = totals.get(node)
-            if g is None:
-                g = np.zeros(shape, dtype)
-            elif isinstance(g, Value):
-                g = admit(g, MODE.get())
-                g = g.copy() if g._tags else np.copy(g._data)
-            elif g.base is not None or id(g) in seen:
-                g = g.copy()
-            seen.add(id(g))
-            if not isinstance(g, Value):
-                g = g if shape else g[()]
-                # Whether a gradient is a Value must not hang on whether it happens to be constant.
-                g = constant(g) if self.followers & MODE.get().visible else g
-            gradients.append(g)
-        return gradients
-
-
-def _own(data: Any) -> Any:
-    return data if isinstance(data, np.generic) else np.copy(data)[()]
-
-
-def _followed(x: Any, mode: Mode) -> Any:
-    """`x` as a Value only if somebody follows it, so that a sweep is bare whenever it can be."""
-    x = admit(x, mode)
-    return x._data if isinstance(x, Value) and not x._tags else x
-
-
-def _output(y: Any) -> Any:
-    try:
-        return as_array(y) if isinstance(y, Value) else as_array(y).copy()[()]
-    except TypeError as error:
-        raise TypeError(f"The function must return real numbers or arrays. {error}") from error
-
-
-def _split_aux(result: Any) -> tuple[Any, Any]:
-    if not isinstance(result, tuple | list) or len(result) != 2:
-        raise TypeError("With has_aux=True the function must return a pair, (result, aux).")
-    return result[0], result[1]
+from autograd.support.arrays import filled_like
+from autograd.transforms.arguments import Argnums, Function, matching, select
+from autograd.transforms.tape import Tape
+from autograd.transforms.wrapper import transform, wraps
 
 
 def _scalar_output(tape: Tape, caller: str) -> Any:
@@ -151,8 +32,7 @@ def _differentiate(
     of_leaves, leaves, structure = select(function, argnums, args, kwargs)
     tape = Tape(of_leaves, leaves, has_aux)
     value = _scalar_output(tape, caller)
-    seed = np.ones(value.shape, value.dtype) if value.shape else value.dtype.type(1)
-    gradient = structure.unflatten(tape.pull([seed], keep=False))
+    gradient = structure.unflatten(tape.pull([filled_like(value, 1)], keep=False))
     return (value, tape.aux) if has_aux else value, gradient
 
 
@@ -212,10 +92,3 @@ def grad(function: Function, argnums: Argnums = 0, has_aux: bool = False) -> Fun
         return (gradient, value[1]) if has_aux else gradient
 
     return gradient
-
-
-def wraps(function: Function) -> Function:
-    """Give a transformed function the name of the original, and none of its attributes."""
-    if not callable(function):
-        raise TypeError(f"Expected a function to transform, got {type(function).__name__}.")
-    return functools.wraps(function, updated=())

@@ -9,9 +9,11 @@ import numpy as np
 
 from autograd.context import MODE
 from autograd.ops.elementwise import elementwise
-from autograd.primitive import Family, Flow, admit, builtin
+from autograd.primitive import admit, builtin
+from autograd.support.traits import Family, Flow
+from autograd.support.trees import replaced
 from autograd.tracing.graph import Graph
-from autograd.transforms.reverse import Tape
+from autograd.transforms.tape import Tape
 from autograd.value import Value
 
 # The compiler does not merge what follows this with the first computation, whose results it
@@ -46,17 +48,17 @@ class Subroutine:
 
 
 def _pull(graph: Graph, wanted: Any, cotangents: Any, masks: Any, inputs: Any) -> Any:
+    positions = [at for at, is_wanted in enumerate(wanted) if is_wanted]
+
     def of_wanted(*chosen: Any) -> Any:
-        remaining = iter(chosen)
-        merged = [next(remaining) if is_wanted else x for x, is_wanted in zip(inputs, wanted)]
+        merged = replaced(inputs, positions, chosen)
         # The forward pass has settled every guard.
         return graph.replay([again(x) if np.ndim(x) else x for x in merged], guarded=False)
 
-    tape = Tape(of_wanted, [x for x, is_wanted in zip(inputs, wanted) if is_wanted])
+    tape = Tape(of_wanted, [inputs[at] for at in positions])
     sweep = tape.sweep(cotangents, masks, masks_out=True, keep=False)
-    nodes = iter([node for node, *_ in tape.inputs])
-    found = [next(nodes) if is_wanted else None for is_wanted in wanted]
-    return tuple(map(sweep.cotangents.get, found)), tuple(map(sweep.masks.get, found))  # type: ignore[arg-type]
+    nodes = replaced([None] * len(inputs), positions, [node for node, *_ in tape.inputs])
+    return tuple(map(sweep.cotangents.get, nodes)), tuple(map(sweep.masks.get, nodes))
 
 
 subroutine = builtin(

@@ -8,19 +8,26 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from autograd.arrays import NUMBERS, same_bits, shape_of
 from autograd.context import MODE
 from autograd.ops.dispatch import as_array
 from autograd.primitive import admit
+from autograd.support.arrays import NUMBERS, shape_of
+from autograd.support.keeping import same_bits
+from autograd.support.names import place
+from autograd.support.trees import (
+    Structure,
+    flatten_arguments,
+    flatten_results,
+    replaced,
+    spread_over,
+)
 from autograd.tracing.graph import GuardFailed
 from autograd.tracing.randomness import no_draws
 from autograd.tracing.state import Reach
 from autograd.tracing.trace import record
-from autograd.transforms.arguments import Function, place
+from autograd.transforms.arguments import Function
 from autograd.transforms.batching import Batched, example, replay_batched, with_batch
-from autograd.transforms.reverse import wraps
-from autograd.transforms.wrapper import transform
-from autograd.trees import Structure, flatten_arguments, flatten_results, spread_over
+from autograd.transforms.wrapper import transform, wraps
 from autograd.value import Value
 
 Result = tuple[list[Any], Structure]
@@ -107,12 +114,13 @@ def _first(x: Any) -> Any:
 
 def _at_once(function: Function, inputs: list[Any]) -> Result | None:
     """None if the examples differ in a way that one graph cannot follow."""
-    is_traced = [isinstance(x, Batched | Value) or _is_real_array(x) for x in inputs]
-    traced = [x for x, flag in zip(inputs, is_traced) if flag]
+    places = [
+        at for at, x in enumerate(inputs) if isinstance(x, Batched | Value) or _is_real_array(x)
+    ]
+    traced = [inputs[at] for at in places]
 
     def of_traced(*placeholders: Any) -> Any:
-        remaining = iter(placeholders)
-        return function(*[next(remaining) if flag else x for x, flag in zip(inputs, is_traced)])
+        return function(*replaced(inputs, places, placeholders))
 
     recording, _ = record(of_traced, list(map(_first, traced)), all_live=False)
     is_empty = any(type(x) is Batched and not len(x.data) for x in traced)

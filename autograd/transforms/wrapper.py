@@ -39,3 +39,10 @@ def transform(make: Maker) -> Maker:
         return Transformed(make(*args, **kwargs), (functools.partial(public, **kwargs), args))
 
     return public  # type: ignore[return-value]
+
+
+def wraps(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a transformed function the name of the original, and none of its attributes."""
+    if not callable(function):
+        raise TypeError(f"Expected a function to transform, got {type(function).__name__}.")
+    return functools.wraps(function, updated=())

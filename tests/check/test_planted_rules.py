@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import autograd as ag
 from autograd.check.comparison import gradient_of
 from autograd.check.history import History
-from autograd.registry import PRIMITIVES
+from autograd.support.registry import PRIMITIVES
 from autograd.testing import REAL, Form
 from autograd.testing.checks import Case
 from autograd.testing.factory import for_calls

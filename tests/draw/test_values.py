@@ -8,8 +8,8 @@ import scipy.sparse
 
 import autograd as ag
 import nn
-from autograd.arrays import SMALL
 from autograd.draw.style import ALARM, GRADIENTS
+from autograd.support.keeping import SMALL
 from tests.draw.reading import Picture
 
 

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import autograd as ag
-from autograd.arrays import SMALL
 from autograd.node import Node
+from autograd.support.keeping import SMALL
 
 
 @pytest.fixture

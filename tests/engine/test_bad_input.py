@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import autograd as ag
-from autograd.arrays import SMALL
+from autograd.support.keeping import SMALL
 
 ATTEMPTS = [
     ("x.backward()", ValueError, r"needs a scalar.*shape \(\d+, 3\).*cotangent"),

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.arrays import SMALL
+from autograd.support.keeping import SMALL
 from autograd.testing.differences import slope
 from autograd.testing.strategies import indices
 

@@ -11,7 +11,7 @@ import numpy as np
 
 import autograd as ag
 from autograd.ops.dispatch import public_name, register_special
-from autograd.registry import FUNCTIONS
+from autograd.support.registry import FUNCTIONS
 from autograd.testing.checks import Case
 from autograd.testing.factory import for_calls
 from tests.ops.test_coverage import ENTRIES

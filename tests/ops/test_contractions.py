@@ -3,7 +3,7 @@ import pytest
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.registry import PRIMITIVES
+from autograd.support.registry import PRIMITIVES
 from autograd.testing import REAL, Form
 from autograd.testing.strategies import shapes, shrunk, stacks
 from tests.ops.entries import Entry, checks_of

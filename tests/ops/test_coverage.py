@@ -3,7 +3,7 @@
 import importlib
 from pathlib import Path
 
-from autograd.registry import FUNCTIONS, PRIMITIVES
+from autograd.support.registry import FUNCTIONS, PRIMITIVES
 from autograd.testing.checks import Case, first_derivative, value
 from autograd.testing.factory import for_calls
 from tests.ops.entries import name_of

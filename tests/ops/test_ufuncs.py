@@ -5,7 +5,7 @@ import pytest
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.registry import FUNCTIONS
+from autograd.support.registry import FUNCTIONS
 from autograd.testing import BOOLEAN, INTEGER, POSITIVE, REAL, Domain, Form
 from autograd.testing.strategies import shapes, single
 from tests.ops.entries import Entry, checks_of

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import autograd as ag
+from autograd.support.registry import PRIMITIVES
 from tests.transforms.helpers import assert_same, counted, normal
 
 X = normal(3)
@@ -33,7 +34,7 @@ def test_inner_arrays_are_dropped_and_computed_again():
         return (alive, len(made)), x.grad
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ag.registry.PRIMITIVES["exp"], "forward", noting_exp)
+        patch.setattr(PRIMITIVES["exp"], "forward", noting_exp)
         (stored, expected), (recomputed, found) = map(alive_and_made, (lambda f: f, ag.checkpoint))
     assert (stored, recomputed) == ((20, 20), (4, 40))
     assert_same(found, expected)

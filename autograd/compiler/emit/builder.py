@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import itertools
 import struct
 from collections.abc import Callable, Iterator, Sequence
@@ -211,6 +212,15 @@ class Code:
         callee = f"@{function}" if isinstance(function, str) else function.name
         instruction = f"call {result or 'void'} {callee}({', '.join(map(str, args))})"
         return self.emit(result, instruction) if result else self.lines.append(instruction)
+
+    def python(self, name: str, result: Type | None, *args: Reg) -> Any:
+        """Call a function of Python's C interface."""
+        address = ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value
+        return self.call(self.number(address, POINTER), result, *args)
+
+    def call_own(self, name: str, *args: Reg) -> None:
+        """Call another function of the same module."""
+        self.call(Reg(self, POINTER, f"@{name}"), None, *args)
 
     def leave(self, result: Reg | None = None) -> None:
         self.lines.append(f"ret {result or 'void'}")

@@ -25,7 +25,7 @@ from autograd.compiler.kernels import LOAD, NUMBER, Access, Buffer, Kernel, Op, 
 Point = tuple[tuple[int, int], ...]  # for each loop of the tile, the distance from its start
 
 
-class Operand(NamedTuple):
+class Place(NamedTuple):
     """A place in a buffer, or a number that the kernel loads."""
 
     source: Buffer | np.generic
@@ -36,13 +36,13 @@ def _is_inline(number: Any) -> bool:
     return number.dtype.kind != "f" or number in (0, 1, -1, 2, 0.5)
 
 
-def describe(kernel: Kernel) -> tuple[Any, dict[Any, Operand]]:
+def describe(kernel: Kernel) -> tuple[Any, dict[Any, Place]]:
     """A key that is equal for kernels with the same code, and the operand of each access."""
-    operands: dict[Any, Operand] = {}
+    operands: dict[Any, Place] = {}
 
     def place(access: Access) -> Any:
         part = access.placed()
-        operands[access] = Operand(access.buffer, part.offset)
+        operands[access] = Place(access.buffer, part.offset)
         return part.strides, access.per_block, access.buffer.block_axis is not None
 
     index: dict[Any, int] = {op: at for at, op in enumerate(kernel.ops())}
@@ -54,7 +54,7 @@ def describe(kernel: Kernel) -> tuple[Any, dict[Any, Operand]]:
         elif op.what is NUMBER:
             detail = detail.tobytes() if _is_inline(detail) else None
             if detail is None:
-                operands[op] = Operand(op.detail)
+                operands[op] = Place(op.detail)
         ops.append((op.what, op.dtype, detail, *[index[arg] for arg in op.args]))
     stores = [
         (place(s.access), index[s.op], index.get(s.access.shift), s.adds) for s in kernel.stores
@@ -71,7 +71,7 @@ def describe(kernel: Kernel) -> tuple[Any, dict[Any, Operand]]:
 
 
 class Emitter:
-    def __init__(self, kernel: Kernel, operands: dict[Any, Operand]) -> None:
+    def __init__(self, kernel: Kernel, operands: dict[Any, Place]) -> None:
         self.kernel = kernel
         self.code = Code(POINTER, POINTER, I64, I64, I64)
         self.table, self.slots, self.low, self.high, self.block = self.code.parameters

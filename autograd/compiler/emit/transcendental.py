@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.emit.builder import Reg
-from autograd.ops.elementwise import tanh_tail
+from autograd.ops.transcendental import tanh_tail
 
 LN2 = Fraction("0.693147180559945309417232121458176568075500134360255254")
 HALF_PI = Fraction("1.570796326794896619231321691639751442098584699687552910")

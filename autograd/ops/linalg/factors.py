@@ -19,7 +19,9 @@ from autograd.ops.linalg.matrices import (
 )
 from autograd.ops.linalg.solving import solve, substitute, triangular_inverse
 from autograd.ops.linalg.spectra import live_columns
-from autograd.primitive import Flow, stop
+from autograd.primitive import stop
+from autograd.support.arrays import or_zeros
+from autograd.support.traits import Flow
 
 QRResult = type(np.linalg.qr(np.empty((0, 0))))
 
@@ -58,7 +60,7 @@ def _through_complement(q: Any, g: Any, mask: Any) -> Any:
 def _qr_rule(g: Any, out: Any, a: Any, masks: Any, wanted: Any, mode: str) -> Any:
     m, n = a.shape[-2:]
     k = min(m, n)
-    by_q, by_r = (np.zeros(y.shape, y.dtype) if part is None else part for part, y in zip(g, out))
+    by_q, by_r = or_zeros(g, out)
     q, r = out[0][..., :k], out[1][..., :k, :k]
     if out[0].shape[-1] > k:
         further = by_q[..., k:], None if masks[0] is None else masks[0][..., k:]

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd.primitive import Family, Primitive, Rule, builtin, stop
+from autograd.primitive import Primitive, Rule, builtin, stop
+from autograd.support.traits import Family
 
 
 def stacked(
@@ -20,10 +21,6 @@ def require_matrix(a: Any, square: bool = False) -> None:
     if a.ndim < 2 or (square and a.shape[-1] != a.shape[-2]):
         wanted = "a square matrix" if square else "a matrix"
         raise np.linalg.LinAlgError(f"Expected {wanted} or a stack of them, got shape {a.shape}.")
-
-
-def floating(a: Any) -> Any:
-    return a if a.dtype.kind == "f" else a.astype(np.float64)
 
 
 def eye_like(a: Any) -> np.ndarray:

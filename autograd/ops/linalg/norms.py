@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from autograd.ops.dispatch import implements
+from autograd.ops.dispatch import floating, implements
 from autograd.ops.linalg.determinants import inverse_or_nan, slogdet
-from autograd.ops.linalg.matrices import floating, magnitude, require_matrix
+from autograd.ops.linalg.matrices import magnitude, require_matrix
 from autograd.ops.reductions import Axes, kept, reduction
-from autograd.primitive import Flow, stop
+from autograd.primitive import stop
+from autograd.support.traits import Flow
 
 
 def _sum_of_squares(x: Any, axis: Axes) -> Any:

@@ -7,19 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd.context import scope
 from autograd.ops.creation import assignable
-from autograd.ops.dispatch import as_array, implements
-from autograd.ops.linalg.matrices import (
-    blocks,
-    eye_like,
-    floating,
-    magnitude,
-    require_matrix,
-    stacked,
-)
+from autograd.ops.dispatch import as_array, floating, implements
+from autograd.ops.linalg.matrices import blocks, eye_like, magnitude, require_matrix, stacked
 from autograd.ops.linalg.solving import for_lapack, inv
 from autograd.primitive import Primitive
+from autograd.support.scopes import scope
 
 
 def _cheapest_splits(sides: list[int]) -> dict[tuple[int, int], int]:
@@ -108,7 +101,7 @@ def expm(A: Any) -> Any:
     array([[1., 2.],
            [0., 1.]])
     """
-    (a,) = for_lapack(floating(as_array(A)))
+    (a,) = for_lapack(floating(A))
     a = a.reshape(1, 1) if a.size == 1 and a.ndim < 2 else a
     require_matrix(a, square=True)
     return exponential(a)

@@ -21,6 +21,7 @@ from autograd.ops.linalg.matrices import (
 )
 from autograd.ops.linalg.spectra import svd
 from autograd.primitive import Primitive
+from autograd.support.arrays import or_zeros
 
 _UNSET: Any = object()
 
@@ -52,7 +53,7 @@ def _truncated_inverse(a: Any, u: Any, s: Any, vh: Any, kept: Any) -> Any:
 def _truncated_inverse_rule(g: Any, out: Any, a: Any, u: Any, s: Any, vh: Any, kept: Any) -> Any:
     # The factors are passed only to save computing them again, so `a` accounts for them all.
     p, dropped = out
-    by_p, by_dropped = (np.zeros(y.shape, y.dtype) if x is None else x for x, y in zip(g, out))
+    by_p, by_dropped = or_zeros(g, out)
     size = magnitude(p)  # keeps the squares in range
     gram, lost = (p / size) @ (p / size).mT, a @ dropped * size
     inside, outside = by_p @ p.mT, (by_p * size).mT @ gram

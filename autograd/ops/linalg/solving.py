@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from autograd.context import scope
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.linalg.matrices import eye_like, require_matrix, stacked, triangle
 from autograd.ops.products import summed_over_stack
 from autograd.primitive import Primitive
+from autograd.support.scopes import scope
 
 BLOCK = 32  # a triangle up to this size is not split
 

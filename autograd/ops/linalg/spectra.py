@@ -20,7 +20,8 @@ from autograd.ops.linalg.matrices import (
     stacked,
     undefined_where,
 )
-from autograd.primitive import Flow, stop
+from autograd.primitive import stop
+from autograd.support.traits import Flow
 
 EighResult = type(np.linalg.eigh(np.empty((0, 0))))
 SVDResult = type(np.linalg.svd(np.empty((0, 0))))

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import optree
 
-from autograd.arrays import NUMBERS
-from autograd.protocols import ArrayProtocols
+from autograd.support.arrays import NUMBERS
+from autograd.support.protocols import ArrayProtocols
 
 NAMESPACE = "valuegrad"
 Structure = optree.PyTreeSpec
@@ -86,3 +86,11 @@ def spread_over(prefix: Any, structure: Structure) -> list[Any]:
 
 def is_container(node: Any) -> bool:
     return not optree.tree_is_leaf(node, namespace=NAMESPACE)
+
+
+def replaced(items: Iterable[Any], positions: Iterable[int], new: Iterable[Any]) -> list[Any]:
+    """The items, with new ones at these positions."""
+    merged = list(items)
+    for position, item in zip(positions, new):
+        merged[position] = item
+    return merged

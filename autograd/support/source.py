@@ -22,4 +22,4 @@ class Source:
     def function(self, parameters: str) -> Any:
         text = "\n    ".join([f"def compiled({parameters}):", *self.lines])
         exec(compile(text, "<ag.jit>", "exec"), self.names)
-        return self.names.pop("compiled")  # no cycle, so its machine code is freed at once
+        return self.names.pop("compiled")  # no cycle, so what it refers to is freed with it

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.registry import FUNCTIONS, METHODS
+from autograd.support.registry import FUNCTIONS, METHODS
 
 Method = Callable[..., Any]
 

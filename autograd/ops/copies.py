@@ -1,0 +1,69 @@
+"""The same numbers again: in another dtype, in another layout, or without their gradient."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from autograd.context import MODE
+from autograd.ops.dispatch import implements
+from autograd.ops.elementwise import elementwise
+from autograd.primitive import identity, operand, stop
+from autograd.support.registry import method
+from autograd.support.traits import Flow
+from autograd.support.trees import tree_map
+from autograd.value import Value
+
+cast = elementwise(
+    lambda x, dtype: np.asarray(x).astype(dtype)[()],
+    lambda g, out, x, dtype: g,  # the sweep restores the dtype
+    name="astype",
+    flow=Flow.PASSES,
+)
+
+
+@method
+def astype(x: Any, dtype: Any, copy: bool = True) -> Any:
+    dtype = np.dtype(dtype)
+    operand(np.empty(0, dtype))  # refuses what is not real
+    same = dtype == x.dtype and type(x._data) not in (int, float)
+    if same and not copy:
+        return x.data if MODE.get().gives_arrays else x
+    return _dense_copy(x, "K") if same else cast(x, dtype=dtype)
+
+
+@implements(np.astype, view=True)
+def _astype(x: Any, dtype: Any, /, *, copy: bool = True) -> Any:
+    return x.astype(dtype, copy=copy)
+
+
+def _dense_copy(x: Any, order: Any) -> Any:
+    """A copy laid out as NumPy's would be. Between Values, data that is so already is shared."""
+    out = identity(x)
+    data = out._data if isinstance(out, Value) else out
+    if type(data) is np.ndarray:
+        data = np.asarray(data, order=order) if data.flags.forc else data.copy(order)
+    if not isinstance(out, Value):
+        return data
+    out._data = data
+    return out
+
+
+@implements(np.copy)
+def _copy(a: Any, order: str = "K") -> Any:
+    return _dense_copy(a, order)
+
+
+@method
+def copy(x: Any, order: str = "C") -> Any:
+    return _copy(x, order)
+
+
+def stop_gradient(tree: Any) -> Any:
+    """The same numbers, as constants: no gradient flows back through them.
+
+    >>> float(ag.grad(lambda x: x * ag.stop_gradient(x))(3.0))
+    3.0
+    """
+    return tree_map(lambda leaf: stop(leaf) if isinstance(leaf, Value) else leaf, tree)
