@@ -46,6 +46,9 @@ class Mode:
 
 MODE: ContextVar[Mode] = ContextVar("mode", default=Mode())  # noqa: B039 (immutable)
 
+# Forward mode is running the rules, and counts on their being linear in the cotangent.
+TRANSPOSING = ContextVar("transposing", default=False)
+
 
 class entering:
     """Run a block in the given mode."""

@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from autograd.context import MODE, Mode, entering
+from autograd.context import MODE, TRANSPOSING, Mode, entering
 from autograd.errors import NotDifferentiableError
 from autograd.primitive import Primitive, Rule, identity, operand
 from autograd.support.arrays import NUMBERS, as_real, or_zeros, shape_of
 from autograd.support.reads import reads
 from autograd.support.traits import Family, Flow
-from autograd.support.trees import leaves
+from autograd.support.trees import leaves, tree_map
 from autograd.value import Value
+
+_FAR = -1024  # a power of two, which a linear rule passes on without rounding
 
 
 def primitive(
@@ -157,12 +159,33 @@ class CustomRule:
         mode = MODE.get()
         if not any(isinstance(x, Value) for x in (*_as_tuple(g), *_as_tuple(out), *args)):
             return self._run(g, out, args, kwargs)
+        must_be_linear, token = TRANSPOSING.get(), TRANSPOSING.set(False)
         try:
             with entering(Mode(mode.visible, mode.trace, mode.lean, sealed=True)):
-                return self._run(g, out, args, kwargs)
+                parts = self._run(g, out, args, kwargs)
         except Exception as error:  # if the fault is the rule's own, it recurs on arrays
             refusal = f"{type(error).__name__}: {error}"  # its traceback would hold the graph
+        else:
+            if must_be_linear:
+                self._check_linear(_numbers((parts, g, out, args)), kwargs)
+            return parts
+        finally:
+            TRANSPOSING.reset(token)
         return self._opaque(refusal, g, out, args, kwargs)
+
+    def _check_linear(self, call: Any, kwargs: Any) -> None:
+        """A far larger cotangent of the other sign shows a rule that clips, or takes signs."""
+        parts, g, out, args = call
+        with entering(Mode()):
+            far = self._run(tree_map(lambda g: g * _FAR, g), out, args, kwargs)
+        for part, scaled in zip(leaves(parts), leaves(_numbers(far))):
+            gaps, size = np.abs(scaled / _FAR - part), np.max(np.abs(part), initial=0)
+            # A rule that iterates is linear only as far as it has converged.
+            if np.any(np.isfinite(gaps) & (gaps > size / 100)):
+                raise NotDifferentiableError(
+                    f"The rule of {self.name!r} is not linear in its cotangent, so it has no "
+                    "meaning in forward mode. Use ag.grad, ag.vjp, or mode='reverse'."
+                )
 
     def _run(self, g: Any, out: Any, args: Any, kwargs: Any) -> Any:
         g = tuple(map(np.copy, g)) if type(g) is tuple else g.copy()  # so `g *= 2` is safe
@@ -217,6 +240,10 @@ class CustomRule:
 class _Opaque(Primitive):
     def accept(self, arg: Any) -> Any:
         return arg
+
+
+def _numbers(tree: Any) -> Any:
+    return tree_map(lambda x: x._data if isinstance(x, Value) else x, tree)
 
 
 def _as_tuple(data: Any) -> tuple[Any, ...]:

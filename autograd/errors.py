@@ -20,7 +20,7 @@ class UnsupportedError(TypeError):
 
 
 class NotDifferentiableError(TypeError):
-    """A derivative was asked of a rule that works on plain arrays alone.
+    """A derivative was asked of a custom primitive that its rules cannot give.
 
     >>> import math
     >>> sine = ag.primitive(math.sin, lambda g, out, x: g * math.cos(x), name="sine")

@@ -12,22 +12,48 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn.inputs import as_batch
+from nn.inputs import as_batch, as_floats
 from nn.losses import cross_entropy
 
 Function = Callable[..., Any]
 
 
 def input_jacobian(model: Function, X: Any) -> Any:
-    """J[n, k, i] = ∂y_k/∂x_i for each example n. The model must treat each example by itself.
+    """J[n, k, i] = ∂y_k/∂x_i for each example n. A model that mixes the examples is refused.
 
     >>> nn.input_jacobian(nn.MLP([3, 4, 2]), np.ones((5, 3))).shape
     (5, 2, 3)
     """
-    X = as_batch(X)
-    # Only y_n depends on x_n, so one backward pass for each output serves all the examples.
-    J = ag.jacobian(lambda X: np.sum(model(X), axis=0), mode="reverse")(X)
-    return np.moveaxis(J, -X.ndim, 0)
+    X, noted = as_batch(X), []
+
+    def sums(X: Any) -> Any:
+        y = as_floats(model(X))
+        if y.shape[:1] != X.shape[:1]:
+            raise ValueError(f"The outputs need a row for each of {len(X)} inputs, not {y.shape}.")
+        noted.append(np.sin(np.arange(1, y.size + 1) ** 2).astype(y.dtype).reshape(y.shape))
+        return np.sum(y, axis=0), np.sum(noted[0] * y)
+
+    # If only y_n depends on x_n, one backward pass for each output serves all the examples.
+    J, weighted = ag.jacobian(sums, mode="reverse")(X)
+    J = np.moveaxis(J, -X.ndim, 0)
+    with ag.no_grad():
+        _check_unmixed(J, weighted, noted[0])
+    return J
+
+
+def _check_unmixed(J: Any, slope: Any, weights: np.ndarray) -> None:
+    """J must give the `slope` of a sum of the outputs with irregular `weights`, too."""
+    outputs = tuple(range(1, weights.ndim))
+    terms = J * weights.reshape(weights.shape + (1,) * (J.ndim - weights.ndim))
+    rounding = max(np.finfo(J.dtype).eps, np.finfo(weights.dtype).eps) ** 0.5
+    with np.errstate(invalid="ignore"):
+        gaps = np.abs(np.sum(terms, outputs) - slope)
+    largest = np.max(np.where(np.isfinite(J), np.abs(J), 0), initial=0)
+    if np.any(gaps > rounding * largest):
+        raise ValueError(
+            "The model's outputs for one example depend on the inputs of another, so there is no "
+            "Jacobian for each example. Use ag.jacobian(model)(X) for that of the whole batch."
+        )
 
 
 def hessian(

@@ -16,7 +16,7 @@ import numpy as np
 from autograd.errors import TraceError, untraceable
 
 _FORBIDDEN = ContextVar("draws are forbidden", default=False)
-_PYTHONS_OWN = random.random.__self__  # type: ignore[attr-defined]
+PYTHONS_OWN = random.random.__self__  # type: ignore[attr-defined]
 
 
 def is_generator(thing: Any) -> bool:
@@ -52,7 +52,7 @@ class _EntropyTaps:
                 self._wrap(random, "_urandom", lambda *_: True)
                 # Libraries such as Dask draw from this one in their own threads, so a change in
                 # its state says nothing about who drew.
-                for owner in (random, _PYTHONS_OWN):
+                for owner in (random, PYTHONS_OWN):
                     self._wrap(owner, "random", lambda *_: True)
                     self._wrap(owner, "getrandbits", lambda *_: True)
                 self._wrap(random, "gauss", lambda *_, **__: True)  # it keeps a number in hand

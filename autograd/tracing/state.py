@@ -11,6 +11,7 @@ import importlib.util
 import io
 import itertools
 import operator
+import random
 import sys
 import weakref
 from collections.abc import Callable, Iterable, Iterator, MappingView
@@ -33,7 +34,7 @@ from autograd.primitive import Primitive
 from autograd.support.keeping import same_bits, snapshot
 from autograd.support.source import Source
 from autograd.support.trees import is_container
-from autograd.tracing.randomness import is_generator
+from autograd.tracing.randomness import PYTHONS_OWN, is_generator
 from autograd.tracing.trace import IMMUTABLE
 from autograd.value import Value
 
@@ -133,6 +134,8 @@ class Reach:
             self._pending.append(thing.fget)
         elif isinstance(thing, Primitive):
             self._pending += [thing.forward, thing.vjp, *thing.rules]
+        elif thing is random:  # so that a draw counts even if it is handed to another thread
+            self.generators.append(PYTHONS_OWN)
         elif isinstance(thing, ModuleType):
             if _package(thing.__name__) not in _LIBRARIES:
                 # What an installed package keeps private leads on into all the rest of it.
@@ -176,6 +179,9 @@ class Reach:
         # Installed code is followed within its own module only, or there would be no end to it.
         is_installed = "-packages" in function.__code__.co_filename
         self.names |= attributes - _REFLECTION if is_installed else attributes
+        for part in () if is_installed else ("__code__", "__defaults__", "__kwdefaults__"):
+            # IPython's %autoreload replaces these in place.
+            self.tests.append((f"{{}}.{part} is {{}}", function, getattr(function, part)))
         self._unnamed.append((vars(function), set(vars(function))))
         for name in named & function.__globals__.keys():
             if not (is_installed and _is_imported(function.__globals__[name], function)):
@@ -190,7 +196,7 @@ class Reach:
     def _import(self, name: str, package: str | None) -> None:
         if name.startswith(".") and package:
             name = importlib.util.resolve_name(name, package)
-        if _package(name) not in _LIBRARIES:
+        if _package(name) not in _LIBRARIES or name == "random":
             self.tests.append(("{}.get({}) is {}", sys.modules, name, sys.modules.get(name)))
             self._pending += [sys.modules.get(name), sys.modules.get(_package(name))]
 
@@ -206,10 +212,10 @@ class Reach:
         if _package(cls.__module__) not in _LIBRARIES:
             members = vars(cls)
             special = {n for n in members if n.startswith("__") and callable(members[n])}
-            self._pending += [members[name] for name in special]
+            for name in special:
+                self._entry(members, name)
             self.tests.append((f"len({{}}) == {len(members)}", members))  # none hides a base's yet
-            named = {n for n in members if not n.startswith("__") or n == "__call__"}
-            self._unnamed.append((members, named))
+            self._unnamed.append((members, {n for n in members if not n.startswith("__")}))
 
     def _contents(self, thing: Any) -> None:
         if isinstance(thing, tuple | frozenset):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd.context import TRANSPOSING
 from autograd.support.arrays import float_dtype
 from autograd.transforms.arguments import Argnums, Function, matching, select
 from autograd.transforms.tape import Tape
@@ -21,7 +22,11 @@ _UNREMARKABLE = np.sqrt(np.arange(2, 1011) / 1013)
 def transposed(tape: Tape) -> Tape:
     """The tape whose `pull` pushes tangents of the inputs of `tape` forward to its outputs."""
     anywhere = [np.resize(_UNREMARKABLE.astype(float_dtype(y)), y.shape)[()] for y in tape.outputs]
-    return Tape(lambda *cotangents: tape.pull(cotangents), anywhere)
+    token = TRANSPOSING.set(True)
+    try:
+        return Tape(lambda *cotangents: tape.pull(cotangents), anywhere)
+    finally:
+        TRANSPOSING.reset(token)
 
 
 def jvp(function: Function, primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Any, Any]:

@@ -470,10 +470,22 @@ def test_formatting_a_number_is_a_guard():
     assert [compiled(x) for x in (1.0, 2.0)] == ag.vmap(function)([1.0, 2.0]).tolist() == [1, 4]
 
 
-def test_a_draw_in_another_thread_is_not_ours():
+def test_a_draw_in_a_thread_of_somebody_elses_is_not_ours():
+    meeting = threading.Barrier(2)
+
     def function(x):
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(random.choice, "ab").result()
+        meeting.wait(), meeting.wait()
         return x + 1
 
-    assert ag.jit(function)(1.0) == 2
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(lambda: (meeting.wait(), random.choice("ab"), meeting.wait()))
+        assert ag.jit(function)(1.0) == 2
+
+
+def test_a_draw_that_is_handed_to_another_thread_is_refused():
+    def function(x):
+        with ThreadPoolExecutor(1) as pool:
+            return x + pool.submit(random.uniform, 0, 1).result()
+
+    with pytest.raises(ag.TraceError, match="draws random numbers"):
+        ag.jit(function)(1.0)

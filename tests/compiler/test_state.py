@@ -126,6 +126,26 @@ def test_classes_that_change():
     assert_follows(thing, lambda: setattr(Base, "__call__", lambda self: 7.0))
 
 
+@pytest.mark.parametrize("part", ["__code__", "__defaults__", "__kwdefaults__"])
+def test_a_function_that_is_reloaded_in_place(part):
+    def old(a=1, *, b=2):
+        return a + b
+
+    def new(a=3, *, b=5):
+        return a * b
+
+    assert_follows(old, lambda: setattr(old, part, getattr(new, part)))
+
+
+def test_a_special_method_that_is_replaced():
+    class Table:
+        def __getitem__(self, key):
+            return 2.0
+
+    table = Table()
+    assert_follows(lambda: table[0], lambda: setattr(Table, "__getitem__", lambda self, key: 3.0))
+
+
 def test_arrays_inside_other_objects():
     rows, compressed = scipy.sparse.lil_array(np.eye(3)), scipy.sparse.csr_array(np.eye(3))
     masked, normal = np.ma.array(X, mask=[0, 0, 0]), scipy.stats.norm(loc=1.0)

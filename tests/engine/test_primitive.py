@@ -94,6 +94,19 @@ def test_a_rule_that_reads_data_does_not_give_a_wrong_second_derivative():
         ag.grad(ag.grad(square))(3.0)
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, ag.jit, ag.checkpoint])
+@pytest.mark.parametrize(
+    "tame",
+    [lambda g: np.clip(g, -0.01, 0.01), lambda g: np.clip(g, -5, 5), lambda g: np.maximum(g, 0)],
+)
+def test_a_rule_that_is_not_linear_serves_reverse_mode_alone(tame, wrap):
+    tamed = ag.primitive(lambda x: x, lambda g, out, x: tame(g), name="tamed")
+    function = wrap(lambda x: tamed(x) * np.array([10.0, 20.0]))
+    with pytest.raises(ag.NotDifferentiableError, match="'tamed' is not linear"):
+        ag.jvp(function, (1.0,), (1.0,))
+    np.testing.assert_allclose(ag.jacobian(function)(1.0), tame(np.array([10.0, 20.0])))
+
+
 def test_a_rule_may_call_a_transform():
     cube = ag.primitive(lambda x: x**3, lambda g, out, x: g * ag.grad(lambda y: y**3)(x))
     assert ag.grad(ag.grad(cube))(2.0) == 12

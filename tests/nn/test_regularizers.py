@@ -36,6 +36,29 @@ def test_regularizers_add_to_each_other_and_to_functions():
     assert_allclose(total(model, X), 3 + decay(model, X) + smooth(model, X))
 
 
+@pytest.mark.parametrize("count", [2, 64])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    "mix",
+    [lambda y: y - y.mean(axis=0), lambda y: np.cumsum(y, axis=0), lambda y: y + y[::-1] / 100],
+)
+def test_a_model_that_mixes_examples_has_no_jacobian_for_each(mix, dtype, count):
+    model = nn.Sequential(nn.MLP([3, 4, 2], dtype=dtype), mix)
+    inputs = np.random.default_rng(0).normal(size=(count, 3))
+    for call in nn.input_jacobian, nn.Tikhonov(1.0), ag.jit(nn.Tikhonov(1.0)):
+        with pytest.raises(ValueError, match="depend on the inputs of another"):
+            call(model, inputs)
+
+
+def test_mixing_that_cancels_is_none():
+    def softmax(a):
+        weights = np.exp(a - a.max())  # the largest of the whole batch
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    inputs = np.random.default_rng(0).normal(size=(50, 3))
+    assert_allclose(nn.input_jacobian(softmax, inputs), ag.vmap(ag.jacobian(ag.softmax))(inputs))
+
+
 @ag.no_grad()
 def test_tikhonov_is_tangent_propagation_along_every_input():
     model = nn.MLP([3, 4, 2])

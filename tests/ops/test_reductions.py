@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import scipy.special
 from hypothesis import strategies as st
 
@@ -49,3 +50,9 @@ def test_a_dominant_entry_keeps_its_tiny_slope():
         for function in (ag.softmax, ag.log_softmax):
             np.testing.assert_allclose(wrap(ag.jacobian(function))(x)[0], [tiny, -tiny])
         np.testing.assert_allclose(wrap(ag.hessian(ag.logsumexp))(x)[0], [tiny, -tiny])
+
+
+@pytest.mark.parametrize("function", [np.sum, np.prod])
+def test_initial_takes_the_dtype_of_the_result(function):
+    counts = np.array([2, 3])
+    assert ag.jit(lambda x: function(x, initial=2.5))(counts) == function(counts, initial=2.5)
