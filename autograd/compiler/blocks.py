@@ -11,9 +11,11 @@ also keeps long sums accurate.
 from __future__ import annotations
 
 import dataclasses
+import functools
+import itertools
 import math
-from collections import Counter, deque
-from typing import NamedTuple
+from collections import Counter, defaultdict, deque
+from typing import Any, NamedTuple
 
 from autograd.compiler.emit.operations import cost
 from autograd.compiler.kernels import LOAD, REDUCE, Access, Buffer, Kernel, Op, Store
@@ -39,17 +41,50 @@ class Stage(NamedTuple):
     shared: bool = False  # among the threads
 
 
-def work(kernel: Kernel) -> float:
+class Candidate:
+    """What grouping asks about a kernel, worked out once: it asks for each of many groups."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.work = _work(kernel)
+        loads, stores = kernel.loads(), [store.access for store in kernel.stores]
+        # A scatter changes a buffer that it does not load.
+        self.reads = {access.buffer for access in loads + stores * kernel.serial}
+        self.writes = {access.buffer for access in stores}
+        self._accesses = loads, stores
+
+    @functools.cached_property
+    def splits(self) -> dict[int, list[Split]]:
+        """The ways to cut it into blocks, by the length of the loop that is cut."""
+        kernel, found = self.kernel, defaultdict(list)
+        largest = min(LARGEST_PART, max(8192, 64 * math.prod(kernel.summed)))
+        loops = kernel.extents if math.prod(kernel.shape) <= largest else kernel.shape
+        for loop, extent in enumerate(() if kernel.serial else loops):
+            if extent > 1:
+                loads, stores = (
+                    [(a.buffer, _row_step(a, loop)) for a in side] for side in self._accesses
+                )
+                found[extent].append(Split(loop, loads, stores))
+        return dict(found)
+
+
+class Split(NamedTuple):
+    """A loop to cut, with the `_row_step` of each load and store along it."""
+
+    loop: int
+    loads: list[tuple[Buffer, Any]]
+    stores: list[tuple[Buffer, Any]]
+
+
+def _work(kernel: Kernel) -> float:
     """Roughly how many vector instructions a kernel runs."""
-    inner = set(kernel.inner_ops())
-    total = math.prod(kernel.shape) * len(kernel.stores)
-    for op in kernel.ops():
-        if op in inner:
-            total += math.prod(kernel.extents) * cost(op.what) * (op.what is not LOAD)
+    outer_turns, inner_turns = math.prod(kernel.shape), math.prod(kernel.extents)
+    total = outer_turns * len(kernel.stores)
+    for op in kernel.ops:
+        if op in kernel.inner_ops:
+            total += inner_turns * cost(op.what) * (op.what is not LOAD)
         else:
-            total += math.prod(kernel.extents if op.what is REDUCE else kernel.shape) * cost(
-                op.what
-            )
+            total += (inner_turns if op.what is REDUCE else outer_turns) * cost(op.what)
     return total / kernel.lanes
 
 
@@ -57,38 +92,40 @@ def form_stages(kernels: list[Kernel], visible: set[Buffer], machine: Machine) -
     """Group the kernels. Buffers that are `visible` outside them must be kept whole."""
     readers = Counter(access.buffer for kernel in kernels for access in kernel.accesses())
     stages: list[Stage] = []
-    waiting = deque(kernels)
+    waiting = deque(map(Candidate, kernels))
     while waiting:
         leader = waiting.popleft()
-        best = None
-        if math.prod(leader.extents) >= 1024 and work(leader) >= WORTH_LEADING:
-            ahead = [waiting.popleft() for _ in range(min(LOOKAHEAD, len(waiting)))]
-            loops = [k for k, n in enumerate(leader.extents) if _can_split(leader, k, n)]
-            groups = [Group(leader, loop, ahead) for loop in loops]
+        groups = []
+        if math.prod(leader.kernel.extents) >= 1024 and leader.work >= WORTH_LEADING:
+            ahead = list(itertools.islice(waiting, LOOKAHEAD))
+            splits = sorted(itertools.chain(*leader.splits.values()), key=lambda split: split.loop)
+            groups = [Group(leader, split, ahead) for split in splits]
             groups = [g for g in groups if g.work >= WORTH_SPLITTING and g.block_length(machine)]
-            best = max(groups, key=Group.merit, default=None)
-            waiting.extendleft(reversed(ahead if best is None else best.after))
-        if best is None:
-            stages.append(Stage([leader]))
+        if not groups:
+            stages.append(Stage([leader.kernel]))
             continue
-        stages += form_stages(best.before, visible | set(readers), machine)
+        best = max(groups, key=Group.merit)
+        before, after = best.left_out()
+        for _ in ahead:
+            waiting.popleft()
+        waiting.extendleft(reversed(after))
+        early = [candidate.kernel for candidate in before]
+        kept_whole = {buffer for candidate in before for buffer in candidate.writes}
+        stages += form_stages(early, kept_whole, machine)
         stage, totals = best.finish(readers, visible, machine)
         stages += [stage, *[Stage([total]) for total in totals]]
     return stages
-
-
-def _can_split(kernel: Kernel, loop: int, extent: int) -> bool:
-    if kernel.serial or kernel.extents[loop] != extent or extent < 2:
-        return False
-    largest = min(LARGEST_PART, max(8192, 64 * math.prod(kernel.summed)))
-    return loop < len(kernel.shape) or math.prod(kernel.shape) <= largest
 
 
 def _row_step(access: Access, loop: int) -> tuple[int, int] | None:
     """The axis and stride by which each turn of `loop` keeps to its own part of the buffer."""
     if access.shift is not None or not access.step(loop):
         return None
-    along = (access.window,) if access.buffer.c_order else access.along() or ()
+    return _own_axis((access.window,) if access.buffer.c_order else access.along() or (), loop)
+
+
+@functools.lru_cache(maxsize=4096)
+def _own_axis(along: tuple[Window, ...], loop: int) -> tuple[int, int] | None:
     for axis, part in enumerate(along):
         others = part.pick([k for k in range(len(part.shape)) if k != loop])
         if bounds(others)[1] < part.strides[loop]:
@@ -102,62 +139,66 @@ def _interleaves(kernel: Kernel, loop: int) -> bool:
     return any(0 < access.step(loop) < max(access.window.strides, default=0) for access in places)
 
 
+def _is_good_company(candidate: Candidate, split: Split) -> bool:
+    """Whether a kernel is worth taking along though it reads nothing that the group writes."""
+    return split.loop < len(candidate.kernel.shape) and candidate.work >= WORTH_LEADING / 16
+
+
 class Group:
     """A kernel split along one loop, with those of the next kernels that can follow suit."""
 
-    def __init__(self, leader: Kernel, loop: int, ahead: list[Kernel]) -> None:
-        self.extent = leader.extents[loop]
+    def __init__(self, leader: Candidate, split: Split, ahead: list[Candidate]) -> None:
+        self.extent = leader.kernel.extents[split.loop]
         self.members: dict[Kernel, int] = {}
-        self.before: list[Kernel] = []
-        self.after: list[Kernel] = []
+        self.before: list[Candidate] = []
+        self.after: list[Candidate] = []
         self.written: dict[Buffer, tuple[int, int] | None] = {}
         self.work = 0.0
-        self.join(leader, loop)
+        self.join(leader, split)
         postponed: set[Buffer] = set()
-        for kernel in ahead:
-            loads = kernel.loads()
-            # A scatter changes a buffer that it does not load.
-            reads = {access.buffer for access in (kernel.accesses() if kernel.serial else loads)}
-            loops = [k for k in range(len(kernel.extents)) if self.admits(kernel, k, loads)]
-            if work(kernel) > max(8 * self.work, WORTH_SPLITTING):
-                # It is so much larger that it should lead, unless this loop suits it anyway.
-                is_wide = math.prod(kernel.shape) > 1024 * self.extent
-                loops = [k for k in loops if not is_wide and not _interleaves(kernel, k)]
-            if not reads & postponed and loops and reads & self.written.keys():
-                self.join(kernel, loops[0])
-            elif reads & postponed or reads & self.written.keys():
-                self.after.append(kernel)
-                postponed.update(store.access.buffer for store in kernel.stores)
-            elif loops and loops[0] < len(kernel.shape) and work(kernel) >= WORTH_LEADING / 16:
-                self.join(kernel, loops[0])
+        for candidate in ahead:
+            must_wait = not candidate.reads.isdisjoint(postponed)
+            follows = not candidate.reads.isdisjoint(self.written)
+            way = None if must_wait else self.way_in(candidate)
+            if way and (follows or _is_good_company(candidate, way)):
+                self.join(candidate, way)
+            elif must_wait or follows:
+                self.after.append(candidate)
+                postponed |= candidate.writes
             else:
-                self.before.append(kernel)
-        self._keep_order_where_free()
+                self.before.append(candidate)
 
-    def admits(self, kernel: Kernel, loop: int, loads: list[Access]) -> bool:
-        shared = [(a, self.written[a.buffer]) for a in loads if a.buffer in self.written]
-        return _can_split(kernel, loop, self.extent) and all(
-            step is not None and _row_step(access, loop) == step for access, step in shared
-        )
+    def way_in(self, candidate: Candidate) -> Split | None:
+        """The first split under which a kernel reads only its own block of what was written."""
+        kernel, written = candidate.kernel, self.written
+        # If it is so much larger that it should lead, it joins only by a loop that suits it anyway.
+        should_lead = candidate.work > max(8 * self.work, WORTH_SPLITTING)
+        if should_lead and math.prod(kernel.shape) > 1024 * self.extent:
+            return None
+        for split in candidate.splits.get(self.extent, ()):
+            steps = [(step, written[buffer]) for buffer, step in split.loads if buffer in written]
+            fits = all(step is not None and step == theirs for step, theirs in steps)
+            if fits and not (should_lead and _interleaves(kernel, split.loop)):
+                return split
+        return None
 
-    def join(self, kernel: Kernel, loop: int) -> None:
-        self.members[kernel] = loop
-        self.work += work(kernel)
-        for store in kernel.stores:
-            buffer, step = store.access.buffer, _row_step(store.access, loop)
+    def join(self, candidate: Candidate, split: Split) -> None:
+        self.members[candidate.kernel] = split.loop
+        self.work += candidate.work
+        for buffer, step in split.stores:
             self.written[buffer] = step if self.written.get(buffer, step) == step else None
 
-    def _keep_order_where_free(self) -> None:
-        """Run early only what a member needs, so the rest may still join a later group."""
+    def left_out(self) -> tuple[list[Candidate], list[Candidate]]:
+        """What must run first, since a member needs it, and the rest, for later groups."""
         wanted = {access.buffer for kernel in self.members for access in kernel.loads()}
         early, late = [], []
-        for kernel in reversed(self.before):
-            if any(store.access.buffer in wanted for store in kernel.stores):
-                wanted.update(access.buffer for access in kernel.loads())
-                early.append(kernel)
+        for candidate in reversed(self.before):
+            if candidate.writes & wanted:
+                wanted |= candidate.reads
+                early.append(candidate)
             else:
-                late.append(kernel)
-        self.before, self.after = early[::-1], late[::-1] + self.after
+                late.append(candidate)
+        return early[::-1], late[::-1] + self.after
 
     def merit(self) -> tuple[float, ...]:
         is_outer = [loop < len(kernel.shape) for kernel, loop in self.members.items()]
@@ -167,15 +208,6 @@ class Group:
 
     def block_length(self, machine: Machine) -> int:
         """Short enough for the cache and for several threads, or 0 if no length serves."""
-        rows = {
-            access.buffer: math.prod(n for n, s in zip(*access.window[:2]) if s) / self.extent
-            for kernel, loop in self.members.items()
-            for access in kernel.accesses()
-            if access.step(loop)
-        }
-        row_bytes = sum(
-            min(size, math.prod(b.shape)) * b.dtype.itemsize for b, size in rows.items()
-        )
         unit = least = 1
         for kernel, loop in self.members.items():
             if loop == kernel.vector:
@@ -186,6 +218,17 @@ class Group:
                 least = max(least, 64 * kernel.extents[loop] // math.prod(kernel.summed))
             elif kernel.reduction and math.prod(kernel.shape) // self.extent < 1024:
                 unit = max(unit, 4)  # room for a tile
+        if self.extent < max(least, 2 * unit):
+            return 0
+        rows = {
+            access.buffer: math.prod(n for n, s in zip(*access.window[:2]) if s) / self.extent
+            for kernel, loop in self.members.items()
+            for access in kernel.accesses()
+            if access.step(loop)
+        }
+        row_bytes = sum(
+            min(size, math.prod(b.shape)) * b.dtype.itemsize for b, size in rows.items()
+        )
         length = max(min(int(BLOCK_BYTES / max(row_bytes, 1)), self.extent // 4), least, unit)
         # An even number of nearly equal blocks keeps two threads equally busy.
         length = self.extent // max(2, self.extent // length // 2 * 2) // unit * unit
@@ -203,32 +246,31 @@ class Group:
             if is_private and step and step[1] == 1 and not buffer.c_order:
                 buffer.block_axis = step[0]
                 buffer.block_length = self.extent - (blocks - 1) * length
-        totals = []
+        kernels, totals = [], []
         for kernel, loop in self.members.items():
             kernel.split, kernel.block_length = loop, length
             if loop >= len(kernel.shape):
-                totals.append(_sum_in_two_levels(kernel, blocks, machine))
-        return Stage(
-            list(self.members), blocks, length, self.extent, self.work >= WORTH_SHARING
-        ), totals
+                kernel, total = _sum_in_two_levels(kernel, blocks, machine)
+                totals.append(total)
+            kernels.append(kernel)
+        return Stage(kernels, blocks, length, self.extent, self.work >= WORTH_SHARING), totals
 
 
-def _sum_in_two_levels(kernel: Kernel, blocks: int, machine: Machine) -> Kernel:
-    """Leave `kernel` to store its reduction for each block, and return the kernel for the rest."""
+def _sum_in_two_levels(kernel: Kernel, blocks: int, machine: Machine) -> tuple[Kernel, Kernel]:
+    """A kernel that stores the reduction for each block, and one that does the rest."""
     reduction = kernel.reduction
     assert reduction is not None
     shape, size = kernel.shape, math.prod(kernel.shape)
     axes = sorted(range(len(shape)), key=lambda loop: loop == kernel.vector)
-    strides = packed(shape, axes).strides
+    strides = packed(shape, tuple(axes)).strides
     parts = Buffer((blocks * size,), reduction.dtype, c_order=True)
 
     outer = [store for store in kernel.stores if not kernel.is_inner(store)]
     partial = dataclasses.replace(reduction)
-    kernel.reduction = partial
-    kernel.stores = [store for store in kernel.stores if kernel.is_inner(store)]
-    kernel.stores.append(Store(Access(parts, Window(shape, strides), per_block=size), partial))
+    stores = [store for store in kernel.stores if kernel.is_inner(store)]
+    stores.append(Store(Access(parts, Window(shape, strides), per_block=size), partial))
 
     reduction.args = (Op.load(Access(parts, Window((*shape, blocks), (*strides, size)))),)
     total = Kernel(shape, kernel.position, (blocks,), reduction, outer)
     choose_loop(total, machine)
-    return total
+    return dataclasses.replace(kernel, reduction=partial, stores=stores), total

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.strides import Shape, Window, combine, coordinates, packed, whole
+from autograd.compiler.strides import Shape, Window, coordinates, packed, relaid, whole
 from autograd.compiler.tensors import Tensor
+from autograd.ops.shapes import resized_axis
 
 LOAD, NUMBER, REDUCE = "load", "number", "reduce"
 
@@ -28,16 +30,16 @@ class Buffer:
     block_length: int = 0  # ...of at most this length
 
     def stored_shape(self) -> Shape:
-        return tuple(
-            [self.block_length if k == self.block_axis else n for k, n in enumerate(self.shape)]
-        )
+        if self.block_axis is None:
+            return self.shape
+        return resized_axis(self.shape, self.block_axis, self.block_length)
 
     def strides(self) -> Shape:
         shape = self.stored_shape()
         if self.c_order:
             return whole(shape).strides
         axes = sorted(range(len(shape)), key=lambda k: (k == self.inner, k != self.block_axis))
-        return packed(shape, axes).strides
+        return packed(shape, tuple(axes)).strides
 
     @property
     def nbytes(self) -> int:
@@ -64,7 +66,7 @@ class Access:
         """The window in the buffer's real layout."""
         if self.buffer.c_order:
             return self.window
-        return combine(self.window.shape, self.along() or (), self.buffer.strides())
+        return relaid(self.window, self.buffer.shape, self.buffer.strides())
 
     def step(self, loop: int) -> int:
         strides = self.window.strides
@@ -100,7 +102,7 @@ class Kernel:
     """Loops over `shape`. If there is a `reduction`, it loops over `summed` inside those.
 
     Loops are numbered through `shape` and on through `summed`. A store whose window has all of
-    them is made inside the reduction.
+    them is made inside the reduction. Once fusion is over, the loops and operations are fixed.
     """
 
     shape: Shape
@@ -116,7 +118,7 @@ class Kernel:
     split: int | None = None  # the loop that runs over one block only
     block_length: int = 0  # the shortest block
 
-    @property
+    @functools.cached_property
     def extents(self) -> Shape:
         return self.shape + self.summed
 
@@ -127,18 +129,21 @@ class Kernel:
     def is_inner(self, store: Store) -> bool:
         return len(store.access.window.shape) > len(self.shape)
 
+    @functools.cached_property
     def ops(self) -> list[Op]:
         shifts = [store.access.shift for store in self.stores if store.access.shift]
         return in_order([*shifts, *[store.op for store in self.stores]])
 
-    def inner_ops(self) -> list[Op]:
+    @functools.cached_property
+    def inner_ops(self) -> set[Op]:
         """The operations inside the reduction's loops."""
         if self.reduction is None:
-            return []
-        return in_order([*self.reduction.args, *[s.op for s in self.stores if self.is_inner(s)]])
+            return set()
+        stored = [store.op for store in self.stores if self.is_inner(store)]
+        return set(in_order([*self.reduction.args, *stored]))
 
     def loads(self) -> list[Access]:
-        return [op.detail for op in self.ops() if op.what is LOAD]
+        return [op.detail for op in self.ops if op.what is LOAD]
 
     def accesses(self) -> list[Access]:
         return [*self.loads(), *[store.access for store in self.stores]]

@@ -46,7 +46,7 @@ def select_in_place_of_sum(make: Simplifier, a: Tensor, b: Tensor) -> Tensor | N
         if axes[:1] != [len(shape)]:
             continue
         rows = make.view(x.args[0], x.detail.pick(axes))
-        *steps, row_step = packed(x.shape, axes).strides
+        *steps, row_step = packed(x.shape, tuple(axes)).strides
         part = window(shape, steps)
         shifts = make.constant(np.asarray(seeds.argmax(axis=-1) * row_step, INDEX))
         picked = make.make(Kind.GATHER, [rows, make.broadcast(shifts, shape)], part, shape, x.dtype)

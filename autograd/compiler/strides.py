@@ -59,10 +59,17 @@ def whole(shape: Shape) -> Window:
     return window(shape, [math.prod(shape[axis + 1 :]) for axis in range(len(shape))])
 
 
-def packed(shape: Shape, axes: Sequence[int]) -> Window:
+@functools.lru_cache(maxsize=4096)
+def packed(shape: Shape, axes: tuple[int, ...]) -> Window:
     """An array that holds only these axes of `shape`, the slowest first."""
     steps = dict(zip(axes, whole(tuple([shape[axis] for axis in axes])).strides))
     return Window(shape, tuple([steps.get(axis, 0) for axis in range(len(shape))]))
+
+
+@functools.lru_cache(maxsize=4096)
+def relaid(part: Window, shape: Shape, strides: Shape) -> Window:
+    """A window on an array of `shape` in C order, for that array with other strides."""
+    return combine(part.shape, coordinates(part, shape) or (), strides)
 
 
 def _digits(flat: int, shape: Shape) -> list[int]:
@@ -119,6 +126,7 @@ def combine(shape: Shape, along: Sequence[Window], strides: Shape, offset: int =
     return Window(shape, tuple(steps), offset + sum(a.offset * s for a, s in zip(along, strides)))
 
 
+@functools.lru_cache(maxsize=4096)
 def compose(outer: Window, inner: Window) -> Window | None:
     """A window on `inner`, as a window on the array behind that. None if there is no such."""
     if inner.strides == whole(inner.shape).strides:

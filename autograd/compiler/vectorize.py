@@ -67,7 +67,7 @@ def choose_loop(kernel: Kernel, machine: Machine, packs: Any = None, favourite: 
     loops = [loop for loop, n in enumerate(kernel.extents) if n > 1]
     if not loops or kernel.serial:
         return 0
-    ops, inner = kernel.ops(), set(kernel.inner_ops())
+    ops, inner = kernel.ops, kernel.inner_ops
     sizes = [op.dtype.itemsize for op in ops if op.dtype.kind == "f"]
     width = machine.vector_bytes // max(sizes or [max(4, *[op.dtype.itemsize for op in ops])])
 
@@ -146,7 +146,7 @@ def _distinct(access: Access, loop: int) -> Window:
 def _worth_packing(kernel: Kernel, packs: Any) -> Iterator[tuple[Op, Any]]:
     """The loads that read the same elements again and again with a stride, and what they read."""
     loop = kernel.vector
-    for op in kernel.ops():
+    for op in kernel.ops:
         if loop is not None and op.what is LOAD and not op.args and _is_strided(op.detail, loop):
             key = (op.detail.buffer, _distinct(op.detail, loop))
             if key in packs or op.detail.window.size >= 2 * key[1].size:
@@ -163,19 +163,19 @@ def _pack_operands(kernel: Kernel, packs: dict[Any, Buffer]) -> Iterator[Kernel]
             store = Store(Access(packs[key], whole(distinct.shape)), source)
             yield Kernel(distinct.shape, kernel.position, stores=[store])
         loops = _loops_of(access, kernel.vector or 0)
-        op.detail = Access(packs[key], packed(access.window.shape, loops))
+        op.detail = Access(packs[key], packed(access.window.shape, tuple(loops)))
 
 
 def choose_tile(kernel: Kernel, machine: Machine) -> None:
     """Keep as many sums in registers as fit, shaped so that they share the most loads."""
     if kernel.vector is None or kernel.reduction is None:
         return
-    inner = kernel.inner_ops()
+    inner = [op for op in kernel.ops if op in kernel.inner_ops]
     lengths = tuple(map(kernel.length, range(len(kernel.extents))))
     work = tuple(
         [(op.loops, cost(op.what), op.what is LOAD) for op in inner if op.what is not NUMBER]
     )
-    after = sum(cost(op.what) for op in kernel.ops()) - sum(cost(op.what) for op in inner)
+    after = sum(cost(op.what) for op in kernel.ops) - sum(cost(op.what) for op in inner)
     # A small kernel gains less from a large tile than the tile costs to compile.
     most = machine.registers - 4 if math.prod(kernel.extents) >= 4096 else 4
     most = max(1, min(most, 600 // max(after, 1)))

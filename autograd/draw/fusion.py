@@ -79,7 +79,7 @@ def _loops(kernel: Kernel) -> str:
 def _contents(kernel: Kernel) -> tuple[str, ...]:
     """The operations in the order in which they first run, with how many there are of each."""
     names = []
-    for op in kernel.ops():
+    for op in kernel.ops:
         if op.what is REDUCE:
             reduction = _REDUCTIONS.get(op.detail, op.detail.__name__)
             names.append("sum of products" if len(op.args) == 2 else reduction)

@@ -28,7 +28,7 @@ def numpy_calls(program):
 
 
 def operations(program):
-    found = [op.what for kernel in kernels(program) for op in kernel.ops()]
+    found = [op.what for kernel in kernels(program) for op in kernel.ops]
     return sorted(
         getattr(what, "__name__", what) for what in found if what not in ("load", "number")
     )

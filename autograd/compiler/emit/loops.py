@@ -45,7 +45,7 @@ def describe(kernel: Kernel) -> tuple[Any, dict[Any, Place]]:
         operands[access] = Place(access.buffer, part.offset)
         return part.strides, access.per_block, access.buffer.block_axis is not None
 
-    index: dict[Any, int] = {op: at for at, op in enumerate(kernel.ops())}
+    index: dict[Any, int] = {op: at for at, op in enumerate(kernel.ops)}
     ops = []
     for op in index:
         detail = op.detail
@@ -102,7 +102,7 @@ class Emitter:
         """Fetch pointers and scalars once, since LLVM cannot know that no store changes them."""
         for owner in self.operands:
             self._base(owner)
-        for op in self.kernel.ops():
+        for op in self.kernel.ops:
             if not op.loops and op.what in (LOAD, NUMBER) and not op.args:
                 self._value(op, ())
 
