@@ -35,6 +35,7 @@ from autograd.transforms.curvature import hessian, hessian_diagonal, hessian_ope
 from autograd.transforms.forward import jvp
 from autograd.transforms.jacobian import jacobian
 from autograd.transforms.reverse import grad, value_and_grad, vjp
+from autograd.transforms.substitution import substituting
 from autograd.transforms.vmap import vmap
 from autograd.value import Value
 
@@ -72,6 +73,7 @@ __all__ = [
     "softmax",
     "solve_triangular",
     "stop_gradient",
+    "substituting",
     "tree_map",
     "value_and_grad",
     "vjp",

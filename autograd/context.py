@@ -11,7 +11,7 @@ import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from autograd.tracing.trace import Trace
@@ -24,7 +24,7 @@ EVERYONE = -1  # the higher bits are lent to running transforms
 class Mode:
     """Never changed once made."""
 
-    __slots__ = ("filters", "gives_arrays", "lean", "sealed", "trace", "visible")
+    __slots__ = ("filters", "gives_arrays", "lean", "sealed", "substitutes", "trace", "visible")
 
     def __init__(
         self,
@@ -32,16 +32,18 @@ class Mode:
         trace: Trace | None = None,
         lean: bool = False,
         sealed: bool = False,
+        substitutes: dict[int, Any] | None = None,
     ) -> None:
         self.visible = visible  # a Value with any other tag counts as a constant
         self.trace = trace
         self.lean = lean  # nobody will look at this graph, so keep only what its rules read
         self.sealed = sealed  # a custom rule is being differentiated, so no number may leak out
-        self.filters = visible != EVERYONE or trace is not None
+        self.substitutes = substitutes  # by the id of the Value that each stands in for
+        self.filters = visible != EVERYONE or trace is not None or substitutes is not None
         self.gives_arrays = visible == TRACED and trace is None
 
-    def seeing(self, visible: int) -> Mode:
-        return Mode(visible, self.trace, self.lean, self.sealed)
+    def seeing(self, visible: int, lean: bool = False) -> Mode:
+        return Mode(visible, self.trace, self.lean or lean, self.sealed, self.substitutes)
 
 
 MODE: ContextVar[Mode] = ContextVar("mode", default=Mode())  # noqa: B039 (immutable)

@@ -172,13 +172,10 @@ def results(node: Node, tags: int) -> tuple[Any, ...]:
 
 
 def admit(arg: Any, mode: Mode) -> Any:
-    """An argument as the running trace and `no_grad` see it."""
+    """An argument as `substituting`, the running trace and `no_grad` see it."""
     if not isinstance(arg, Value):
         return arg
-    if mode.trace is not None:
-        arg = mode.trace.admit(arg)
-    if arg._link is not None:
-        arg._link.refresh(arg)
+    arg = arg._current()
     if not arg._tags & ~mode.visible:
         return arg
     if arg._tags & TRACED:  # a replay must stop the gradient here too

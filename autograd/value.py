@@ -63,18 +63,23 @@ class Value(ArrayProtocols):
         >>> w.data
         array([0.5, 1.5])
         """
-        if self._link is not None and type(self._link) is Loan and MODE.get().trace is None:
+        mode = MODE.get()
+        if type(self._link) is Loan and mode.trace is None and mode.substitutes is None:
             return self._link.array
-        data = self._untraced("reads .data")._data
+        current = self._untraced("reads .data")
+        data = current._data
         if type(data) is not np.ndarray:
             return data
-        if self._link is not None:  # a view of another Value, which a write here would miss
-            return np.broadcast_to(data, data.shape)
-        self._link = Loan(data.copy("K"))
-        return self._link.array
+        if current._link is None:
+            current._link = Loan(data.copy("K"))
+        # That of a view is read-only, since a write there would miss the Value behind it.
+        is_lent = type(current._link) is Loan
+        return current._link.array if is_lent else np.broadcast_to(data, data.shape)
 
     @data.setter
     def data(self, new: Any) -> None:
+        if MODE.get().substitutes is not None:
+            self = self._current()
         if type(self._link) is Loan and new is self._link.array:  # `w.data -= step`
             self._link.changed = True
             return
@@ -136,9 +141,14 @@ class Value(ArrayProtocols):
         raise TypeError("Masked arrays are not supported: use .filled(...) and np.where.")
 
     def _current(self) -> Value:
-        """This Value up to date, or what stands in for it in the running trace."""
-        trace = MODE.get().trace
-        value = self if trace is None else trace.admit(self)
+        """This Value up to date, or what stands in for it under `substituting` and in a trace."""
+        mode, value = MODE.get(), self
+        if mode.substitutes is not None:
+            if id(getattr(self._link, "root", None)) in mode.substitutes:
+                return self._link.taken_again()
+            value = mode.substitutes.get(id(self), self)
+        if mode.trace is not None:
+            value = mode.trace.admit(value)
         if value._link is not None:
             value._link.refresh(value)
         return value
@@ -211,9 +221,10 @@ class Value(ArrayProtocols):
         return METHODS["as_html"](self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # The graph stays behind: a copy is a leaf.
-        data = self._untraced("pickles or deep-copies the numbers")._data
-        return Value, (data, self.name), (None, {"grad": self.grad})
+        # The graph stays behind: a copy is a leaf, and that of a constant is a constant.
+        value = self._untraced("pickles or deep-copies the numbers")
+        state = {"name": self.name, "grad": self.grad}
+        return Value if value._tags else constant, (value._data,), (None, state)
 
 
 class Loan:

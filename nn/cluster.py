@@ -8,6 +8,9 @@ import threading
 import uuid
 from typing import Any
 
+import numpy as np
+
+import autograd as ag
 from nn.full_batch import Derivatives, FullBatch, total
 from nn.inputs import as_array, as_examples, is_lazy
 from nn.objective import Objective
@@ -35,7 +38,7 @@ class ClusterBatch(FullBatch):
         chunks = zip(inputs, targets, X.chunks[0])
         self.chunks = [(*chunk, rows / len(X)) for *chunk, rows in chunks if rows]
 
-    def check(self, weights: Weights, batch_size: int) -> None:
+    def check(self, weights: Weights, batch_size: int | None = None) -> None:
         self.client.gather(self.on_chunks(_check, weights))
 
     def mean(self, question: str, *arguments: Any) -> Any:
@@ -68,11 +71,23 @@ def _part(recipe: bytes, question: str, arguments: Any, X: Any, t: Any, share: f
 
 
 def _check(recipe: bytes, weights: Weights, X: Any, t: Any, share: float) -> None:
+    objective = _derivatives(recipe).objective
     try:
-        _derivatives(recipe).objective.check(weights, *as_examples(X, t), 1)
+        X, t = as_examples(X, t)
+        objective.check(weights, X, t, 1)
     except ValueError as error:
         error.add_note("Raised while checking one chunk, from whose start the examples count.")
         raise
+    objective.check_is_mean(weights, X, t)
+    try:
+        np.asarray(objective(weights, X[:1], t[:1]))
+    except ag.ConversionError:
+        # A worker imports a module anew, so a model there is a stranger to the one being trained.
+        raise ValueError(
+            "On a worker, the model, the loss or the regularizer uses a Value that is none of the "
+            "parameters, such as one in a global variable of an imported module. Pass it through "
+            "the model if it is to be trained, and through ag.stop_gradient if not."
+        ) from None
 
 
 def full_batch(objective: Objective, X: Any, t: Any, compile: bool) -> FullBatch:

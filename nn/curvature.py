@@ -146,16 +146,19 @@ def _error(
 ) -> tuple[Function, Any]:
     """The error as a function of a vector of weights, and the vector that the model has now."""
     now, with_weights = ag.flatten(model)
+    values = [p if isinstance(p, ag.Value) else ag.Value(as_floats(p)) for p in ag.leaves(model)]
 
     def outputs(w: Any) -> Any:
-        return with_weights(w)(X)
+        with ag.substituting(values, moved := with_weights(w)):
+            return moved(X)
 
     def to_first_order(w: Any) -> Any:
         a, change = ag.jvp(outputs, (now,), (w - now,))
         return a + change
 
     def error(w: Any) -> Any:
-        E = loss(to_first_order(w) if linearised else outputs(w), t)
-        return E if regularizer is None else E + regularizer(with_weights(w), X)
+        a = to_first_order(w) if linearised else outputs(w)
+        with ag.substituting(values, moved := with_weights(w)):  # they may close over the model
+            return loss(a, t) if regularizer is None else loss(a, t) + regularizer(moved, X)
 
     return error, now

@@ -95,9 +95,9 @@ def fit(
     batch.check(run.weights, size)
     if validation is not None:
         validation = as_validation(validation)
-        held_out = full_batch(objective, *validation, compile)
+        held_out = full_batch(Objective(model, loss, None), *validation, compile)
         try:
-            held_out.check(run.weights, 1)
+            held_out.check(run.weights)
         except ValueError as error:
             error.add_note("Raised while checking the validation data.")
             raise
@@ -117,6 +117,10 @@ def fit(
         run.note_patience(patience)
     done = len(history.loss)
     remaining = 0 if history.stopped else epochs - done
+
+    def augment_now(X: np.ndarray, rng: np.random.Generator) -> Any:
+        with objective.at(run.weights):  # it may consult the model, as adversarial training does
+            return augment and augment(X, rng)
 
     def end_epoch(value: float) -> bool:
         """Record an epoch, and tell whether to stop."""
@@ -143,7 +147,7 @@ def fit(
                 for _ in range(remaining):
                     batches = shuffled(X, t, size, run.rng)
                     if augment is not None:
-                        batches = augmented(batches, augment, run.rng)
+                        batches = augmented(batches, augment_now, run.rng)
                     if end_epoch(descent.epoch(batches) / len(X)):
                         break
             elif remaining:

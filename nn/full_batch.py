@@ -11,7 +11,6 @@ import numpy as np
 import autograd as ag
 from nn.inputs import rows_in
 from nn.objective import Function, Objective
-from nn.prediction import mean_loss
 from nn.run import Weights
 
 PIECE_BYTES = 1 << 20  # how much of a memory-mapped array is worked on at a time
@@ -25,9 +24,7 @@ class Derivatives:
         self.objective = objective
         self.value_and_grad = wrap(ag.value_and_grad(objective))
         self.hvp = wrap(ag.hvp(objective))
-
-    def loss(self, weights: Weights, X: np.ndarray, t: np.ndarray) -> float:
-        return mean_loss(self.objective.model(weights), X, t, self.objective.loss)
+        self.loss = objective.loss_alone
 
     @ag.no_grad()
     def part(self, question: str, arguments: Any, X: Any, t: Any, share: float) -> Any:
@@ -55,9 +52,12 @@ class FullBatch:
     def __init__(self, objective: Objective, X: Any, t: Any, compile: bool) -> None:
         self.derivatives, self.X, self.t = Derivatives(objective, compile), X, t
 
-    def check(self, weights: Weights, batch_size: int) -> None:
-        size = min(batch_size, piece_size(self.X, self.t))
-        self.derivatives.objective.check(weights, self.X, self.t, size)
+    def check(self, weights: Weights, batch_size: int | None = None) -> None:
+        """Refuse what training in such batches could not take, or with None validation."""
+        objective, size = self.derivatives.objective, piece_size(self.X, self.t)
+        objective.check(weights, self.X, self.t, min(batch_size or 1, size))
+        if size < (batch_size or len(self.X)):
+            objective.check_is_mean(weights, self.X, self.t)
 
     def loss(self, weights: Weights) -> float:
         """The loss alone, without the regularizer."""

@@ -30,6 +30,8 @@ def as_count(name: str, count: Any, least: int = 1) -> int:
 
 def as_setting(name: str, number: Any, below: float = math.inf) -> float:
     """A Python float, which unlike NumPy's leaves float32 as it is."""
+    if not hasattr(number, "__float__") or np.ndim(number):
+        raise TypeError(f"{name} must be a number, not a {type(number).__name__}.")
     if not 0 <= float(number) < below:
         raise ValueError(f"{name} must lie in [0, {below}), not at {number}.")
     return float(number)
@@ -91,6 +93,11 @@ def as_validation(validation: Any) -> tuple[np.ndarray, np.ndarray]:
 
 def as_rows(name: str, data: Any) -> np.ndarray:
     """A finite plain array with a row for each example. What is one already is not copied."""
+    if data is None or isinstance(data, dict):
+        raise TypeError(
+            f"The {name} must be one array with a row for each example, not {type(data).__name__}. "
+            "Join several with np.column_stack, and give zeros for targets that a loss ignores."
+        )
     if is_lazy(data):
         raise TypeError(
             f"The {name} are Dask's, and would all be brought here. Use .compute() if you mean "

@@ -48,6 +48,10 @@ class Module:
             raise TypeError(f"{cls.__name__} has __slots__, where a Module finds no parameters.")
         ag.register_tree(cls, _flatten, _unflatten)
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        remedy = "rename its forward to" if hasattr(self, "forward") else "define"
+        raise TypeError(f"To call a {type(self).__name__}, {remedy} __call__.")
+
     def parameters(self) -> list[Any]:
         """Each parameter once, in the order in which the attributes were set.
 

@@ -6,6 +6,7 @@ arrays that is passed in and out, so that a whole step can be compiled and a run
 
 from __future__ import annotations
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +15,7 @@ import numpy as np
 
 import autograd as ag
 from nn.inputs import as_array, as_parameters, as_setting
+from nn.modules import Module
 
 Rate = float | Callable[[Any], Any]
 
@@ -21,6 +23,7 @@ Rate = float | Callable[[Any], Any]
 class Optimizer(ABC):
     """A stepwise rule. `rate` is a number, or a schedule: a function of the steps taken so far.
 
+    A gradient whose norm, over all the weights, is above `max_norm` is scaled down to that.
     A subclass gives `move`, and `memory` if it remembers anything.
 
     >>> class Sign(nn.Optimizer):
@@ -31,7 +34,15 @@ class Optimizer(ABC):
     array([0.5, 2.5])
     """
 
-    def __init__(self, rate: Rate) -> None:
+    max_norm: float | None = None
+
+    def __init__(self, rate: Rate, *, max_norm: float | None = None) -> None:
+        if isinstance(rate, list | tuple | Module):
+            raise TypeError(
+                "An optimizer takes its rate first, and no parameters: pass it to nn.fit, or "
+                "call optimizer.stepper(model)."
+            )
+        self.max_norm = None if max_norm is None else as_setting("max_norm", max_norm)
         self.rate = rate if callable(rate) else as_setting("rate", rate)
 
     def memory(self, weights: Any) -> Any:
@@ -61,6 +72,8 @@ class Optimizer(ABC):
         steps, memory = state
         if rate is None:
             rate = self.rate_at(steps)
+        if self.max_norm is not None:
+            gradient = _clipped(gradient, self.max_norm)
         move, memory = self.move(gradient, memory)
 
         def moved(w: Any, move: Any) -> Any:
@@ -109,8 +122,10 @@ class SGD(Optimizer):
     array([0.5, 1. ])
     """
 
-    def __init__(self, rate: Rate = 0.01, momentum: float = 0.0) -> None:
-        super().__init__(rate)
+    def __init__(
+        self, rate: Rate = 0.01, momentum: float = 0.0, *, max_norm: float | None = None
+    ) -> None:
+        super().__init__(rate, max_norm=max_norm)
         self.momentum = as_setting("momentum", momentum, below=1)
 
     def memory(self, weights: Any) -> Any:
@@ -136,9 +151,14 @@ class Adam(Optimizer):
     """
 
     def __init__(
-        self, rate: Rate = 1e-3, betas: tuple[float, float] = (0.9, 0.999), epsilon: float = 1e-8
+        self,
+        rate: Rate = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        epsilon: float = 1e-8,
+        *,
+        max_norm: float | None = None,
     ) -> None:
-        super().__init__(rate)
+        super().__init__(rate, max_norm=max_norm)
         first, second = betas
         self.betas = as_setting("betas", first, below=1), as_setting("betas", second, below=1)
         self.epsilon = as_setting("epsilon", epsilon)
@@ -156,6 +176,15 @@ class Adam(Optimizer):
         size, epsilon = np.sqrt(v_mass) / m_mass, self.epsilon * np.sqrt(v_mass)
         move = ag.tree_map(lambda m, v: _cast(size, m) * m / (np.sqrt(v) + _cast(epsilon, m)), m, v)
         return move, (m, v, m_mass, v_mass)
+
+
+def _clipped(gradient: Any, max_norm: float) -> Any:
+    """The gradients that need this are huge, so their squares are taken in units of the largest."""
+    parts = [as_array(g).astype(np.float64) for g in ag.leaves(gradient)]
+    largest = functools.reduce(np.maximum, [np.max(np.abs(g), initial=1e-300) for g in parts])
+    norm = np.sqrt(sum(np.sum(np.square(g / largest)) for g in parts))
+    factor = np.minimum(max_norm / np.maximum(norm, 1), largest) / largest
+    return ag.tree_map(lambda g: _cast(as_array(g) * factor, g), gradient)
 
 
 def _zeros(weights: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -32,15 +31,6 @@ def predict(model: Any, X: Any, batch_size: int | None = None) -> Any:
         return np.concatenate(batches)
 
     return ag.tree_map(joined, *[model(X[at : at + size]) for at in range(0, len(X), size)])
-
-
-@ag.no_grad()
-def mean_loss(model: Any, X: np.ndarray, t: np.ndarray, loss: Callable[..., Any]) -> float:
-    size, total = default_batch_size(X), 0.0
-    for at in range(0, len(X), size):
-        inputs, targets = X[at : at + size], t[at : at + size]
-        total += np.asarray(loss(model(inputs), targets)).item() * len(inputs)
-    return total / len(X)
 
 
 def default_batch_size(X: np.ndarray) -> int:

@@ -32,8 +32,7 @@ def _numbers(value: Any) -> Any:
     """The data of a Value that nobody differentiates here. Native code refuses the None."""
     if not isinstance(value, Value):
         return None
-    if value._link is not None:
-        value._link.refresh(value)
+    value = value._current()
     return None if value._tags & MODE.get().visible else value._data
 
 

@@ -28,11 +28,8 @@ SIGNATURES = 64  # kept for one function; the one that has gone unused longest i
 VARIANTS = 8  # kept for one signature, and the traces that it may spend in a row
 HITS_PER_TRACE = 20  # calls served by a program that earn one more trace
 STATIC_INTS = 4  # values that a Python integer argument takes before it is traced too
-_TYPE_TESTS = {
-    "isinstance",
-    "type",
-    "isscalar",
-}  # which would tell a traced integer from a real one
+ENTRIES = 3  # quick ways in that a call tries before it works out its signature
+_TYPE_TESTS = {"isinstance", "type", "isscalar"}  # they would tell a traced integer from a real one
 
 
 def jit(function: Callable[..., Any]) -> Compiled:
@@ -45,6 +42,8 @@ def jit(function: Callable[..., Any]) -> Compiled:
     >>> gradient = ag.jit(ag.grad(lambda w, x: np.sum(np.tanh(x @ w))))
     >>> gradient(np.zeros(2), np.array([[1.0, 2.0], [3.0, 4.0]]))
     array([4., 6.])
+    >>> gradient
+    <ag.jit of <lambda>: traced 1, reused 0, run eagerly 0>
     """
     if not callable(function):
         raise TypeError(f"Expected a function to compile, got {type(function).__name__}.")
@@ -64,14 +63,24 @@ class Variant:
         self.arrays = arrays  # those that the function captures
         self.program = Program(recording.graph)
         self.subroutine = Subroutine(recording.graph, self.program, jit)
-        self.entry = None
-        if not recording.written and not call.layouts:
-            self.entry = make_entry(call, recording, unchanged, self.program.run)
+        self.particulars = call.particulars if recording.is_particular else None
+        self.entries: dict[Any, Callable[..., Any]] = {}  # by which arguments are Values
+
+    def entry(self, call: Call) -> Callable[..., Any] | None:
+        """The quick way in for calls like this one, if there is one."""
+        if self.recording.written or not call.is_contiguous:
+            return None
+        if call.values not in self.entries:
+            run = self.program.run
+            self.entries[call.values] = make_entry(call, self.recording, self.unchanged, run)
+        return self.entries[call.values]
 
     def __call__(self, call: Call) -> Any:
         recording, mode = self.recording, MODE.get()
         inputs = [*call.inputs, *recording.captured]
-        if not self.unchanged() or _writes_astray(call, recording, self.arrays):
+        if self.particulars not in (None, call.particulars) or not self.unchanged():
+            raise GuardFailed
+        if _writes_astray(call, recording, self.arrays):
             raise GuardFailed
         seen = [admit(x, mode) for x in inputs]
         if any(isinstance(x, Value) and x._tags for x in seen):
@@ -117,7 +126,7 @@ class Compiled(Transformed):
         self._entries: tuple[Callable[..., Any], ...] = ()  # of the last programs used
         self._cache: OrderedDict[Any, Variants] = OrderedDict()
         self._lock = threading.Lock()
-        self._hits = 0
+        self._hits = self._traces = self._eager_calls = 0
         self._trace_ints: bool | None = None  # None until some integer argument keeps changing
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -134,7 +143,8 @@ class Compiled(Transformed):
         return self._look_up(args, kwargs)
 
     def __repr__(self) -> str:
-        return f"ag.jit({self.__wrapped__!r})"
+        counts = f"traced {self._traces}, reused {self._hits}, run eagerly {self._eager_calls}"
+        return f"<ag.jit of {getattr(self, '__qualname__', self.__wrapped__)}: {counts}>"
 
     def _look_up(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         call = Call(args, kwargs, bool(self._trace_ints))
@@ -146,11 +156,11 @@ class Compiled(Transformed):
             except GuardFailed:
                 continue
             self._hits += 1
-            self._prefer(variant, variants)
+            self._prefer(variant, variants, call)
             return result
         if not variants.may_trace(self._hits):
             self._entries = ()
-            return self.__wrapped__(*args, **kwargs)
+            return self._run_eagerly(args, kwargs)
         try:
             result = self._trace(call, variants)
         except Exception:
@@ -158,7 +168,11 @@ class Compiled(Transformed):
                 raise
             self._trace_ints = False  # the function needs real integers, if that is the fault
             return self._look_up(args, kwargs)
-        return self.__wrapped__(*args, **kwargs) if result is MISS else result
+        return self._run_eagerly(args, kwargs) if result is MISS else result
+
+    def _run_eagerly(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        self._eager_calls += 1
+        return self.__wrapped__(*args, **kwargs)
 
     def _variants(self, call: Call) -> Variants:
         with self._lock:
@@ -174,16 +188,15 @@ class Compiled(Transformed):
             cache.move_to_end(call.signature)
             return cache[call.signature]
 
-    def _prefer(self, variant: Variant, variants: Variants) -> None:
+    def _prefer(self, variant: Variant, variants: Variants, call: Call) -> None:
         variants.known = [variant, *[v for v in variants.known if v is not variant]][:VARIANTS]
         variants.eager_calls = 0
-        if variant.entry is not None:
-            self._entries = (variant.entry, *[e for e in self._entries if e is not variant.entry])[
-                :3
-            ]
+        if (entry := variant.entry(call)) is not None:
+            self._entries = (entry, *[e for e in self._entries if e is not entry])[:ENTRIES]
 
     def _trace(self, call: Call, variants: Variants) -> Any:
         """Trace, compile and run. Gives MISS if the function must be called as it is."""
+        self._traces += 1
         names = [leaf for leaf in call.leaves if type(leaf) is str]
         roots = [self.__wrapped__, *call.objects, *call.containers, *names]
         reach, start = Reach(roots), tick()
@@ -212,7 +225,7 @@ class Compiled(Transformed):
             except GuardFailed:  # a test so close that the compiled rounding tips it
                 pass
             else:
-                self._prefer(variant, variants)
+                self._prefer(variant, variants, call)
                 return result
         # The function has had its side effects, and must not have them twice.
         inputs = [*call.inputs, *recording.captured]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd.context import TRANSPOSING
 from autograd.support.arrays import as_real
 from autograd.support.trees import flatten_arguments, is_list_of_numbers, replaced
 from autograd.tracing.graph import Spec
@@ -54,7 +55,7 @@ class Call:
         self.traced: list[int] = []
         self.inputs: list[Any] = []
         self.objects: list[Any] = []
-        self.layouts: list[Any] = []  # they decide whether a write to a reshape reaches its source
+        layouts: list[Any] = []  # they decide whether a write to a reshape reaches its source
         self.changed_containers = False
         kinds: list[Any] = []
         for position, leaf in enumerate(self.leaves):
@@ -63,16 +64,19 @@ class Call:
                 self.traced.append(position)
                 self.inputs.append(data)
                 numbers = getattr(data, "_data", data)
-                kinds.append((isinstance(leaf, Value), Spec.of(numbers)))
+                kinds.append(Spec.of(numbers))
                 if type(numbers) is np.ndarray and not numbers.flags.c_contiguous:
-                    self.layouts.append((position, numbers.strides))
+                    layouts.append((position, numbers.strides))
             elif isinstance(leaf, IMMUTABLE):
                 kinds.append((type(leaf), leaf))
             else:
                 self.objects.append(leaf)
                 kinds.append(Identity(leaf))
         # Structures are equal whatever the order of a dict, but a function may iterate over one.
-        self.signature = (self.structure, key_orders((args, kwargs)), tuple(self.layouts), *kinds)
+        self.signature = (self.structure, key_orders((args, kwargs)), TRANSPOSING.get(), *kinds)
+        self.values = tuple([isinstance(x, Value) for x in self.inputs])
+        self.particulars = (self.values, layouts)  # which most functions do not depend on
+        self.is_contiguous = not layouts
 
     @property
     def containers(self) -> list[Any]:

@@ -33,8 +33,10 @@ def _is_users_leaf(x: Any) -> bool:
 
 
 def _updates_users_leaf(x: Value) -> bool:
-    trace = MODE.get().trace
-    return _is_users_leaf(_root(x) if trace is None else trace.original(_root(x)))
+    if (trace := MODE.get().trace) is None:
+        return _is_users_leaf(_root(x))
+    trace.mark_particular()
+    return _is_users_leaf(trace.original(_root(x)))
 
 
 def _is_constant(x: Any) -> bool:
@@ -52,9 +54,13 @@ def _start_afresh(x: Value, tags: int, by_index: bool) -> None:
 def _write(op: Primitive, x: Value, new: Any, arrays: Any, index: Template | None) -> None:
     """Write `new` into `x` (the whole of it, if `index` is None), and so into what `x` views."""
     mode = MODE.get()
+    if mode.trace is not None:
+        mode.trace.mark_particular()
     new = admit(new, mode)
     by_constant = _is_constant(new)
-    is_lent = type(x._link) is Loan and mode.trace is None and x._tags in (0, LIVE)
+    is_lent = (
+        type(x._link) is Loan and mode.trace is mode.substitutes is None and x._tags in (0, LIVE)
+    )
     if is_lent and by_constant and index is not None and x._node.op is None:
         # The next operation collects what `.data` lent, so a loop of writes copies nothing.
         numbers = new._data if isinstance(new, Value) else new

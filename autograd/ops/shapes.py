@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from autograd.context import MODE
 from autograd.errors import unsupported
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.views import view
@@ -47,8 +48,10 @@ def integers(sizes: Any) -> tuple[int, ...]:
     return (operator.index(sizes),)
 
 
-def _in_memory(a: Any) -> np.ndarray:
-    """The array behind `a`, for its layout alone. `jit` traces again for other layouts."""
+def _in_memory(a: Any, shows: bool = True) -> np.ndarray:
+    """The array behind `a`, for its layout alone. If that `shows`, `jit` traces for each layout."""
+    if shows and (trace := MODE.get().trace) is not None:
+        trace.mark_particular()
     return np.asarray(a._current()._data if isinstance(a, Value) else a)
 
 
@@ -83,7 +86,7 @@ def _ravel(a: Any, order: str | None = "C") -> Any:
     elif order == "F":
         a = a.T
     flat = a.reshape(a.size)
-    return flat if _in_memory(a).flags.c_contiguous else flat.copy()
+    return flat if _in_memory(a, shows=False).flags.c_contiguous else flat.copy()
 
 
 def _memory_order(array: np.ndarray) -> list[int]:

@@ -43,10 +43,12 @@ class View:
             stale.append(value)
             value = value._link.parent
         for value in reversed(stale):
-            link = value._link
-            with entering(MODE.get().seeing(link.visible)):
-                point(value, link.op.apply(link.parent, *link.extra, **link.kwargs))
-            link.see()
+            point(value, value._link.taken_again())
+            value._link.see()
+
+    def taken_again(self) -> Value:
+        with entering(MODE.get().seeing(self.visible)):
+            return self.op.apply(self.parent, *self.extra, **self.kwargs)
 
 
 def point(value: Value, to: Value) -> None:
@@ -60,8 +62,8 @@ def view(op: Primitive, x: Any, *extra: Any, **kwargs: Any) -> Any:
     mode = MODE.get()
     if mode.gives_arrays:
         return op.apply(x.data, *extra, **kwargs)
-    if mode.trace is not None:
-        x = mode.trace.admit(x)
+    if mode.filters:
+        x = x._current()
     out = op.apply(x, *extra, **kwargs)
     if isinstance(out, Value) and type(out._data) is np.ndarray and type(x._data) is np.ndarray:
         base = out._data.base

@@ -20,7 +20,10 @@ def as_real(data: Any) -> Any:
             raise TypeError("np.matrix, whose * is a product, is not supported: use np.asarray.")
         original, data = data, np.asarray(data)
         if data.dtype == object and not data.ndim:
-            raise TypeError(f"Expected real numbers, got {type(original).__name__}.")
+            remedy = " To differentiate its attributes, subclass nn.Module or use ag.register_tree."
+            is_holder = bool(getattr(original, "__dict__", None)) and not callable(original)
+            name = type(original).__name__
+            raise TypeError(f"Expected real numbers, got {name}.{remedy * is_holder}")
     kind = data.dtype.kind
     if kind not in "fiub":
         if kind == "O" and all(isinstance(x, NUMBERS) for x in data.flat):

@@ -63,6 +63,15 @@ def _named(name: str) -> Method:
     return lambda self, *args, **kwargs: METHODS[name](self, *args, **kwargs)
 
 
+def _habit(name: str, instead: str) -> Any:
+    """An attribute that other libraries' arrays have."""
+
+    def refuse(self: Any, *_: Any) -> None:
+        raise AttributeError(f"A Value has no .{name}. {instead}")
+
+    return property(refuse, refuse)
+
+
 class ArrayProtocols:
     __slots__ = ()
     __array_priority__ = __pandas_priority__ = 10_000  # so that `other * v` comes to us
@@ -204,3 +213,8 @@ class ArrayProtocols:
     reshape = _named("reshape")
     sort = _named("sort")
     transpose = _named("transpose")
+
+    at = _habit("at", "Assign as in NumPy, to a copy if need be: y = x.copy(); y[i] = new.")
+    detach = _habit("detach", "Use ag.stop_gradient(v), or v.data for a plain array.")
+    numpy = _habit("numpy", "Its numbers are in v.data.")
+    requires_grad = _habit("requires_grad", "Each Value is differentiated, and no plain array.")

@@ -38,6 +38,7 @@ class Trace:
         self.start = tick()
         self.inputs: list[Input] = []
         self.guards: list[Node] = []  # to be kept, whether or not a result needs them
+        self.is_particular = False  # to how its inputs are laid out, and to which are Values
         self._captured: dict[int, Value] = {}
 
     def nested(self, all_live: bool) -> Trace:
@@ -73,6 +74,12 @@ class Trace:
         args = [value._data, value._data]
         self.guards.append(Node(guard, [value._node, None], args, {}, np.True_, TRACED))
 
+    def mark_particular(self) -> None:
+        """Note a write, which may or may not reach an input, or a look at an array's layout."""
+        self.is_particular = True
+        if self.outside.trace is not None:
+            self.outside.trace.mark_particular()
+
     def note(self, step: Step, node: Node) -> None:
         """Told which node each step comes from, for a trace that knows more about its nodes."""
 
@@ -105,6 +112,7 @@ class Recording(NamedTuple):
     written: list[int]  # inputs that the function changed in place; their new values come last
     structure: Structure
     leaves: list[Any]  # of the result: the Slot of a graph output, or something that is no array
+    is_particular: bool  # see `Trace`
 
     def finish(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
         """Do the function's writes, and build its result."""
@@ -170,4 +178,5 @@ def record(
         outputs += [trace.inputs[at].placeholder for at in written]
     captured = [i.original for i in trace.inputs[len(inputs) :]]
     numbers = [y._data if isinstance(y, Value) else y for y in outputs]
-    return Recording(trace.graph(outputs), captured, written, structure, leaves), numbers
+    graph = trace.graph(outputs)
+    return Recording(graph, captured, written, structure, leaves, trace.is_particular), numbers

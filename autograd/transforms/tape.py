@@ -33,7 +33,7 @@ class Tape:
                 (variable._node, variable.shape, variable.dtype) for variable in variables
             ]
             self.floor = tick()
-            with entering(Mode(mode.visible | self.tag, mode.trace, True, mode.sealed)):
+            with entering(mode.seeing(mode.visible | self.tag, lean=True)):
                 result = function(*variables)
                 result, aux = _split_aux(result) if has_aux else (result, None)
                 outputs, self.structure = flatten_results(result)
@@ -77,7 +77,7 @@ class Tape:
         if not keep:  # the sweep alone holds the graph now, and frees it as it goes
             self.roots = []
             seeds = root = None  # type: ignore[assignment]
-        with entering(Mode(mode.visible, mode.trace, True, mode.sealed)):
+        with entering(mode.seeing(mode.visible, lean=True)):
             sweep.run()
         return sweep
 

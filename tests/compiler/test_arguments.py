@@ -84,3 +84,27 @@ def test_equal_slices_and_methods_compile_once():
     scaler = Scaler()
     calls = [(scaler.apply, X, slice(stop)) for stop in (1, 2, 1, 2)]
     assert len(programs(assert_agrees(lambda f, x, part: f(x[part]), *calls))) == 2
+
+
+def test_one_program_serves_arrays_and_values_in_any_layout():
+    slices = [np.arange(3.0 * n).reshape(3, n)[:, :2] for n in range(2, 20)]
+    compiled = assert_agrees(lambda x: np.sum(x.ravel() ** 2), *[(x,) for x in slices])
+    with ag.no_grad():
+        assert [compiled(ag.Value(slices[0])) for _ in range(2)] == [55, 55]
+    assert repr(compiled).endswith("traced 1, reused 19, run eagerly 0>")
+
+
+def test_a_function_that_shows_the_layout_is_traced_for_each():
+    def through_reshape(x):
+        y = x * 1
+        y.reshape(-1)[0] = 9
+        return y
+
+    square = np.arange(4.0).reshape(2, 2)
+    for function in through_reshape, lambda x: x.ravel("K"), ag.checkpoint(through_reshape):
+        assert_agrees(function, *[(square,), (square.T,)] * 2)
+
+
+def test_the_repr_tells_of_calls_that_ran_eagerly():
+    compiled = assert_agrees(lambda x: x * x.item(), *[(np.float64(n),) for n in range(10)])
+    assert repr(compiled).endswith("traced 8, reused 0, run eagerly 2>")

@@ -1,5 +1,7 @@
 """Bad input gets an error that names the cause, and the Values involved still work."""
 
+import types
+
 import numpy as np
 import pytest
 
@@ -84,3 +86,17 @@ def test_a_backward_pass_that_fails_changes_no_gradient():
     with pytest.raises(ZeroDivisionError):
         (broken(w) + w).backward()
     assert w.grad == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "remedy"),
+    [("detach", "stop_gradient"), ("at", "Assign"), ("numpy", "data"), ("requires_grad", "Each")],
+)
+def test_the_habits_of_other_libraries_get_their_translation(name, remedy):
+    with pytest.raises(AttributeError, match=remedy):
+        getattr(ag.Value(1.0), name)
+
+
+def test_an_object_that_holds_arrays_is_told_how_to_become_a_tree():
+    with pytest.raises(TypeError, match="register_tree"):
+        ag.grad(lambda p: p.w)(types.SimpleNamespace(w=1.0))

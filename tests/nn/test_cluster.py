@@ -170,3 +170,34 @@ def test_the_full_batch_of_a_memory_mapped_array_is_never_copied(tmp_path, optim
         tracemalloc.stop()
     assert peak < rows.nbytes / 2
     assert_close(model, expected)
+
+
+@pytest.mark.parametrize(
+    ("last", "reduction"), [(np.positive, "sum"), (lambda y: y - y.mean(axis=0), "mean")]
+)
+def test_what_is_no_mean_over_the_examples_is_not_taken_in_pieces(
+    client, tmp_path, last, reduction
+):
+    model = nn.Sequential(nn.Linear(3, 2), last)
+    mapped = np.lib.format.open_memmap(tmp_path / "X.npy", "w+", float, (95_000, 3))
+    mapped[:] = np.tile(X, (1000, 1))
+    for inputs, targets in (remote(X), T), (mapped, np.tile(T, 1000)):
+        with pytest.raises(ValueError, match="must be means over the examples"):
+            nn.fit(model, inputs, targets, loss=lambda y, t: nn.cross_entropy(y, t, reduction))
+
+
+def test_a_closure_over_the_model_reaches_the_workers_and_a_stranger_is_refused(client):
+    def fitted(inputs, stranger=None):
+        model = nn.Linear(3, 2)
+        held = stranger or model
+
+        def loss(y, t):
+            return nn.cross_entropy(y, t) + np.sum(held.weight**2)
+
+        nn.fit(model, inputs, T, loss=loss, optimizer=nn.SGD(0.1), epochs=3, compile=False)
+        return model
+
+    assert_close(fitted(remote(X)), fitted(X))
+    with pytest.raises(ValueError, match="none of the parameters"):
+        fitted(remote(X), nn.Linear(3, 2))
+    fitted(remote(X), ag.stop_gradient(nn.Linear(3, 2)))

@@ -203,3 +203,12 @@ def test_a_rebuilt_module_is_freed_by_reference_counting():
         assert weight() is None
     finally:
         gc.enable()
+
+
+def test_a_module_with_only_forward_is_told_what_to_call_it():
+    class Torchlike(nn.Module):
+        def forward(self, x):
+            return x
+
+    with pytest.raises(TypeError, match="rename its forward to __call__"):
+        Torchlike()(1.0)

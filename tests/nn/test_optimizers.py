@@ -123,3 +123,17 @@ def test_a_gradient_that_is_not_finite_is_not_hidden(wrap, optimizer):
     w = np.zeros(2)
     w, _ = wrap(optimizer.update)(w, np.array([np.inf, np.nan]), optimizer.start(w))
     assert not np.isfinite(w).any()
+
+
+@pytest.mark.parametrize("size", [0, 1e-3, 1, 1e30])
+def test_max_norm_scales_the_whole_gradient_down_and_never_up(wrap, size):
+    optimizer, w = nn.SGD(1.0, max_norm=0.5), [np.zeros(1, np.float32), np.zeros(2, np.float32)]
+    gradient = [np.float32([3 * size]), np.float32([0, -4 * size])]
+    w, _ = wrap(optimizer.update)(w, gradient, optimizer.start(w))
+    assert_allclose(np.concatenate(w), min(size, 0.1) * np.float32([-3, 0, 4]), rtol=1e-6)
+    assert w[0].dtype == np.float32
+
+
+def test_an_optimizer_that_is_given_parameters_says_what_it_takes():
+    with pytest.raises(TypeError, match="takes its rate first"):
+        nn.Adam(nn.Linear(1, 1).parameters(), 1e-3)

@@ -243,3 +243,10 @@ class TestCopies:
         with ag.no_grad():
             expected = compiled(X)
             assert_array_equal(clone(compiled)(X), expected)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_the_copy_of_a_constant_is_a_constant(duplicate):
+    frozen = duplicate(ag.stop_gradient(ag.Value([1.0, 2.0])))
+    np.sum(frozen * ag.Value(3.0)).backward()
+    assert frozen.grad is None and np.array(frozen).tolist() == [1, 2]

@@ -352,3 +352,9 @@ def test_the_plot_shows_both_curves_and_the_best_epoch():
     training, validation, best = axes.lines
     assert training.get_xydata().tolist() == [[1, 3], [2, 2], [3, 1]]
     assert (list(validation.get_ydata()), best.get_xdata()[0]) == ([4, 3, 5], 2)
+
+
+@pytest.mark.parametrize("data", [(X, None), ({"x": X}, T)])
+def test_data_that_is_no_array_is_told_how_to_become_one(data):
+    with pytest.raises(TypeError, match="must be one array with a row for each example"):
+        trained(*data)
