@@ -45,6 +45,11 @@ class Mathematics:
             results.append(result)
         return state, self.xp.stack(results)
 
+    def fold(self, step, weights, state, items):
+        for item in items:
+            state = step(self, weights, state, item)
+        return state
+
     def assign(self, x, index, new):
         x[index] = new
         return x

@@ -4,6 +4,7 @@ import os
 from functools import partial
 from typing import NamedTuple
 
+import applications
 import generated
 import numpy as np
 from families import FAMILIES, square_matrix, squared
@@ -53,11 +54,11 @@ FIT_ROWS = {
     for name, row in GENERATED_ROWS.items()
     if isinstance(row.function, Network)
 }
-ROWS |= FAMILY_ROWS | GENERATED_ROWS | FIT_ROWS
+ROWS |= FAMILY_ROWS | GENERATED_ROWS | FIT_ROWS | applications.ROWS | applications.LONG_ROWS
 
 # The forms in which each library is timed. A library has a process to itself.
 LIBRARIES = {
-    "valuegrad": ["ag.jit", "ag.grad", "backward", "nn"],
+    "valuegrad": ["ag.jit", "ag.grad", "backward", "nn", "blocks"],
     "jax": ["jax.jit"],
     "torch": ["torch.autograd", "torch.func", "torch.compile"],
     "hips": ["hips"],
@@ -127,6 +128,18 @@ TABLES = {
         )
         for form in ("ag.grad", "backward")
     },
+    "applications": Table(
+        "Applications, compiled",
+        "ag.jit",
+        ["jax.jit", "torch.autograd", "torch.func"],
+        dict.fromkeys(applications.ROWS, 1),
+    ),
+    "sequences": Table(
+        "Long sequences, in compiled blocks",
+        "blocks",
+        ["jax.jit", "torch.autograd"],
+        dict.fromkeys(applications.LONG_ROWS, 1),
+    ),
     "fit": Table(
         "Generated, through nn.fit: 1,000 full-batch steps of SGD, with compiling",
         "nn",

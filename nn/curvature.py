@@ -6,16 +6,19 @@ laid out as by `ag.flatten(model)`. Under `ag.no_grad()` the results are plain a
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import autograd as ag
-from nn.inputs import as_batch, as_floats
+from nn.inputs import as_array, as_batch, as_floats
 from nn.losses import cross_entropy
 
 Function = Callable[..., Any]
+MOST_WEIGHTS = 1 << 14  # `ag.hessian` refuses more
+BLOCK_ENTRIES = 1 << 22  # in the gradients of one block of examples
 
 
 def input_jacobian(model: Function, X: Any) -> Any:
@@ -30,7 +33,7 @@ def input_jacobian(model: Function, X: Any) -> Any:
         y = as_floats(model(X))
         if y.shape[:1] != X.shape[:1]:
             raise ValueError(f"The outputs need a row for each of {len(X)} inputs, not {y.shape}.")
-        noted.append(np.sin(np.arange(1, y.size + 1) ** 2).astype(y.dtype).reshape(y.shape))
+        noted.append(_irregular(y))
         return np.sum(y, axis=0), np.sum(noted[0] * y)
 
     # If only y_n depends on x_n, one backward pass for each output serves all the examples.
@@ -39,6 +42,11 @@ def input_jacobian(model: Function, X: Any) -> Any:
     with ag.no_grad():
         _check_unmixed(J, weighted, noted[0])
     return J
+
+
+def _irregular(like: Any) -> np.ndarray:
+    """Numbers with no pattern that a model could share. Unlike a draw, jit can repeat them."""
+    return np.sin(np.arange(1, like.size + 1) ** 2).astype(like.dtype).reshape(like.shape)
 
 
 def _check_unmixed(J: Any, slope: Any, weights: np.ndarray) -> None:
@@ -115,7 +123,34 @@ def gauss_newton(
     ((10, 10), 1)
     """
     error, w = _error(model, X, t, loss, regularizer, linearised=True)
+    G = None
+    with contextlib.suppress(TypeError, ValueError, IndexError), np.errstate(all="ignore"):
+        G = _sum_over_examples(model, X, t, loss)  # a model need not take one example alone
+    if G is not None:
+        if regularizer is not None:
+            G = G + hessian(model, X, t, lambda a, t: 0.0, regularizer)
+        # One product tells whether that is all of it. It is not if the model mixes examples.
+        with ag.no_grad():
+            v = _irregular(w)
+            rounding = 1000 * np.finfo(w.dtype).eps * np.max(np.abs(G) @ np.abs(v))
+            if np.all(np.abs(G @ v - ag.hvp(error)(w, v)) <= rounding):
+                return G
     return ag.hessian(error)(w)
+
+
+def _sum_over_examples(model: Any, X: Any, t: Any, loss: Function) -> Any:
+    """Σ BᵀMB for a network with one output, where it beats a product for each weight."""
+    (w, with_weights), a = ag.flatten(model), model(X)
+    if getattr(a, "shape", None) != (len(X), 1) or w.size > MOST_WEIGHTS:
+        return None
+    X = as_array(X)
+    M = ag.hvp(lambda a: loss(a, t))(a, np.ones(a.shape)).reshape(-1, 1)
+    slopes = ag.vmap(ag.grad(lambda w, x: with_weights(w)(x[None])), in_axes=(None, 0))
+    G, rows = 0.0, max(1, BLOCK_ENTRIES // w.size)
+    for at in range(0, len(X), rows):
+        B = slopes(w, X[at : at + rows])
+        G = G + B.T @ (M[at : at + rows] * B)
+    return G
 
 
 def gauss_newton_product(

@@ -17,6 +17,9 @@ class Scanned(Mathematics):
     relu, sigmoid = staticmethod(jax.nn.relu), staticmethod(jax.nn.sigmoid)
     softplus, logsumexp = staticmethod(jax.nn.softplus), staticmethod(jax.nn.logsumexp)
 
+    def fold(self, step, weights, state, items):
+        return jax.lax.scan(lambda h, x: (step(self, weights, h, x), None), state, items)[0]
+
     def assign(self, x, index, new):
         return x.at[index].set(new)
 
@@ -53,6 +56,7 @@ def fit(f):
 
 
 TRANSFORMS = {
+    "call": [lambda f: f],
     "grad": [jax.grad],
     "hvp": [hvp],
     "hessian": [jax.hessian],

@@ -83,6 +83,7 @@ def hvp(f):
 # For a whole matrix of derivatives, torch.autograd loops over the rows or calls torch.func.
 TAPED = {"grad": [taped_grad], "hvp": [taped_hvp], "fit": [fit]}
 FUNCTIONAL = {
+    "call": [lambda f: f],
     "grad": [func.grad],
     "hvp": [hvp],
     "hessian": [func.hessian, lambda f: func.jacrev(func.grad(f))],

@@ -19,6 +19,7 @@ REGULARIZERS = {
     "tikhonov": nn.Tikhonov(STRENGTH),
 }
 TRANSFORMS = {
+    "call": lambda f: f,
     "grad": ag.grad,
     "hvp": ag.hvp,
     "hessian": ag.hessian,
@@ -35,9 +36,22 @@ class Plain(Mathematics):
         return ag.jacobian(f, mode="reverse")(x)
 
 
+class InBlocks(Plain):
+    """Long loops as the manual has them: a plain loop over compiled blocks of 20 steps."""
+
+    def __init__(self, xp):
+        super().__init__(xp)
+        self.block = ag.jit(Plain(xp).fold)
+
+    def fold(self, step, weights, state, items):
+        for start in range(0, len(items), 20):
+            state = self.block(step, weights, state, items[start : start + 20])
+        return state
+
+
 def ways(form, row):
     arguments = row.arguments(lambda x: x)
-    function = row.bind(Plain(np))
+    function = row.bind((InBlocks if form == "blocks" else Plain)(np))
     if row.example:
         function = runpy.run_path(str(EXAMPLES / f"{row.example}.py"))["objective"]
     if form == "nn":
