@@ -17,6 +17,7 @@ from autograd.tracing.graph import Graph
 from autograd.tracing.trace import record
 
 SMALL_MATRIX = 4  # rows and columns
+LARGEST_TRIANGLE = 256  # beyond this, LAPACK is quicker
 
 
 class NoLowering(Exception):
@@ -53,7 +54,7 @@ def _cumsum(x: Any, axis: int, reverse: bool = False) -> Any:
 def _triangular_inverse(a: Any) -> Any:
     """The inverses of diagonal blocks of size 1, 2, 4 and so on, all of one size at once."""
     *stack, n, _ = a.shape
-    if not 0 < n <= 256:
+    if not 0 < n <= LARGEST_TRIANGLE:
         raise NoLowering
     size = 1 << (n - 1).bit_length()
     a = np.pad(a, [(0, 0)] * len(stack) + [(0, size - n)] * 2)
@@ -67,6 +68,20 @@ def _triangular_inverse(a: Any) -> Any:
             [[first, np.zeros(first.shape, a.dtype)], [-second @ (below @ first), second]]
         )
     return inverse[..., 0, :n, :n]
+
+
+def _solve_by_factor(lower: Any, b: Any, transposed: bool) -> Any:
+    """NumPy has no triangular solver, so its users hand a Cholesky factor to the general one."""
+    n, columns = b.shape[-2:]
+    if lower.ndim > 2 or b.ndim > 2 or not 0 < n <= LARGEST_TRIANGLE or columns > SMALL_MATRIX:
+        raise NoLowering
+    diagonal = np.diagonal(lower)[:, None]
+    # Whole columns, zeros and all, so that every step of the substitution is the same kernel.
+    multiples = np.where(np.eye(n, dtype=bool), 0, lower if transposed else lower.T)
+    multiples, x = multiples.astype(np.float64) / diagonal, b.T.astype(np.float64)  # as NumPy does
+    for k in reversed(range(n)) if transposed else range(n):
+        x = x - x[:, k, None] * multiples[k]
+    return (x.T / diagonal).astype(b.dtype)
 
 
 def _if_small(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -87,6 +102,7 @@ EXPANSIONS: dict[str, Callable[..., Any]] = {
     "cumsum": _cumsum,
     "power_log": lambda *args, logs: power_log.forward(*args, logs),
     "triangular_inverse": _triangular_inverse,
+    "solve_by_factor": _solve_by_factor,
     "log_sum": _log_sum,
     "log_softmax": normalised.forward,
     **{

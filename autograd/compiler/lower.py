@@ -24,6 +24,7 @@ from autograd.ops import (
     shapes,
     transcendental,
 )
+from autograd.ops.linalg.factors import cholesky
 from autograd.primitive import identity, pick, stop
 from autograd.support.registry import PRIMITIVES
 from autograd.support.traits import Family
@@ -128,8 +129,11 @@ class Lowering(Simplifier):
         if dtype.kind != "f":
             raise NoLowering
         tensors = [self.tensor(arg, dtype) for arg in args]
-        shapes = tuple([x.shape for x in tensors])
-        graph = expanded(step.op.name, shapes, dtype, tuple(step.kwargs.items()))
+        name, keywords = step.op.name, step.kwargs
+        if name == "solve" and (factor := _cholesky_factor(tensors[0])):
+            name, keywords = "solve_by_factor", {"transposed": factor is not tensors[0]}
+            tensors[0] = factor
+        graph = expanded(name, tuple([x.shape for x in tensors]), dtype, tuple(keywords.items()))
         results = self.inline(graph, list(map(Operand, tensors)))
         return results if several else results[0]
 
@@ -329,6 +333,14 @@ _FAMILIES: dict[Family, Any] = {
 
 def _identity(arg: Any) -> Any:
     return (type(arg), arg) if type(arg) in (Operand, int, bool, str) else id(arg)
+
+
+def _cholesky_factor(x: Tensor) -> Tensor | None:
+    """The lower Cholesky factor that `x` is, or is the transpose of."""
+    if x.kind is Kind.VIEW and len(x.shape) == 2 and x.detail == whole(x.shape).pick([1, 0]):
+        x = x.args[0] if x.args[0].shape == x.shape else x
+    is_factor = x.kind is Kind.CALL and x.detail[0].op is cholesky
+    return x if is_factor and not x.detail[0].kwargs["upper"] else None
 
 
 def is_builtin(op: Any) -> bool:

@@ -1,12 +1,21 @@
 """What each pass does to a small program."""
 
 import numpy as np
+import pytest
 
 import autograd as ag
 from autograd.compiler import memory
 from autograd.compiler.kernels import Buffer
 from autograd.compiler.strides import Window, compose, whole
-from tests.compiler.inspection import compile_for, kernels, operations, stages
+from tests.compiler.inspection import (
+    compile_for,
+    kernels,
+    numpy_calls,
+    operations,
+    programs,
+    stages,
+)
+from tests.random_programs import assert_trees_close
 
 X = np.random.default_rng(0).normal(size=(40, 24))
 
@@ -93,3 +102,21 @@ def test_identity_seeds_select_in_place_of_multiplying():
     program = compile_for(jacobian, w, X)
     assert [kernel.shape for kernel in kernels(program) if kernel.summed] == [(40, 4)]
     np.testing.assert_allclose(program(w, X)[0], jacobian(w, X), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("part", "solves"),
+    [
+        (np.linalg.cholesky, 0),
+        (lambda a: np.linalg.cholesky(a).T, 0),
+        (lambda a: np.linalg.cholesky(a, upper=True), 2),
+        (lambda a: np.linalg.cholesky(a)[::-1], 2),
+    ],
+)
+def test_a_solve_with_a_cholesky_factor_factorizes_nothing_again(part, solves):
+    x = np.linspace(0, 3, 21)
+    args = np.exp(-((x[:, None] - x) ** 2)) + 1e-6 * np.eye(21), np.sin(x)
+    function = ag.value_and_grad(lambda a, b: np.sum(np.linalg.solve(part(a), b) ** 2), (0, 1))
+    compiled = ag.jit(function)
+    assert_trees_close(compiled(*args), function(*args), 1e-8)
+    assert numpy_calls(programs(compiled)[0]) == ["cholesky", *["solve"] * solves]
