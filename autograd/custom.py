@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd.context import MODE, TRANSPOSING, Mode, entering
+from autograd.context import MODE, TRACED, TRANSPOSING, Mode, entering
 from autograd.errors import NotDifferentiableError
 from autograd.primitive import Primitive, Rule, identity, operand
-from autograd.support.arrays import NUMBERS, as_real, or_zeros, shape_of
+from autograd.support.arrays import NUMBERS, as_real, is_float, or_zeros, shape_of
 from autograd.support.reads import reads
 from autograd.support.traits import Family, Flow
 from autograd.support.trees import leaves, tree_map
@@ -136,7 +136,11 @@ def _accepted(result: Any, source: str) -> Any:
 
 
 def _call_plainly(forward: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
-    out = forward(*map(_read_only, args), **kwargs)
+    mode = MODE.get()
+    # Its rules and any replay run later, when the substitutes that hold now are gone.
+    hidden = mode.substitutes and dict.fromkeys(mode.substitutes)
+    with entering(Mode(mode.visible, mode.trace, mode.lean, mode.sealed, hidden)):
+        out = forward(*map(_read_only, args), **kwargs)
     parts = [_accepted(part, repr(name)) for part in (out if isinstance(out, tuple) else [out])]
     if not isinstance(out, tuple) and parts[0].dtype.kind in "iu" and type(out) is int:
         return np.float64(out)  # `return 0` in one branch of a real function
@@ -176,12 +180,15 @@ class CustomRule:
     def _check_linear(self, call: Any, kwargs: Any) -> None:
         """A far larger cotangent of the other sign shows a rule that clips, or takes signs."""
         parts, g, out, args = call
-        with entering(Mode()):
-            far = self._run(tree_map(lambda g: g * _FAR, g), out, args, kwargs)
+        with entering(Mode(TRACED, MODE.get().trace, sealed=True)):
+            far = self._run(
+                tree_map(lambda g: g * _FAR if is_float(g) else g, g), out, args, kwargs
+            )
         for part, scaled in zip(leaves(parts), leaves(_numbers(far))):
-            gaps, size = np.abs(scaled / _FAR - part), np.max(np.abs(part), initial=0)
+            gaps = np.abs(scaled / _FAR - part)
+            size = np.max(np.abs(part), initial=0, where=np.isfinite(gaps))
             # A rule that iterates is linear only as far as it has converged.
-            if np.any(np.isfinite(gaps) & (gaps > size / 100)):
+            if np.any(np.isfinite(gaps) & (gaps > size / 100 + np.finfo(gaps.dtype).tiny)):
                 raise NotDifferentiableError(
                     f"The rule of {self.name!r} is not linear in its cotangent, so it has no "
                     "meaning in forward mode. Use ag.grad, ag.vjp, or mode='reverse'."

@@ -125,6 +125,15 @@ class Value(ArrayProtocols):
         return str(self._node.scope or "")
 
     @property
+    def is_constant(self) -> bool:
+        """Whether no gradient flows to this Value, as after `stop_gradient`.
+
+        >>> ag.Value(1.0).is_constant, ag.stop_gradient(ag.Value(1.0)).is_constant
+        (False, True)
+        """
+        return not self._tags & ~TRACED
+
+    @property
     def shape(self) -> tuple[int, ...]:
         return getattr(self._data, "shape", ())
 
@@ -147,6 +156,11 @@ class Value(ArrayProtocols):
             if id(getattr(self._link, "root", None)) in mode.substitutes:
                 return self._link.taken_again()
             value = mode.substitutes.get(id(self), self)
+            if value is None:
+                raise TypeError(
+                    "A primitive closes over a Value that has a substitute, as the parameters have "
+                    "in nn.fit. Pass each Value that it uses as an argument."
+                )
         if mode.trace is not None:
             value = mode.trace.admit(value)
         if value._link is not None:

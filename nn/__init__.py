@@ -15,7 +15,6 @@ from nn.curvature import (
     hessian,
     hessian_diagonal,
     hessian_product,
-    input_jacobian,
 )
 from nn.dropout import Dropout, training
 from nn.fitting import fit
@@ -38,6 +37,7 @@ from nn.prediction import predict
 from nn.regularizers import Regularizer, TangentProp, Tikhonov, WeightDecay, tangents_of
 from nn.saving import load, save
 from nn.selection import best_of
+from nn.sensitivity import input_jacobian
 
 __all__ = [
     "LBFGS",

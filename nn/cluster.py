@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import pickle
 import threading
@@ -24,7 +25,6 @@ class ClusterBatch(FullBatch):
 
     def __init__(self, objective: Objective, X: Any, t: Any, compile: bool) -> None:
         from distributed import get_client
-        from distributed.protocol.pickle import dumps
 
         try:
             self.client = get_client()
@@ -32,14 +32,24 @@ class ClusterBatch(FullBatch):
             error.add_note("Dask arrays need a client: start a dask.distributed.Client() first.")
             raise
         # Its own mark keeps a worker from reusing what another run compiled.
-        self.recipe = dumps((uuid.uuid4(), objective, compile))
+        self.mark, self.objective, self.compile = uuid.uuid4(), objective, compile
+        self.first_values = copy.deepcopy(objective.parameters)
+        self.follow_changes()
         # Computed, not scattered, so that Dask can make a dead worker's chunks again.
         inputs, targets = (self.client.compute(list(x.to_delayed().ravel())) for x in (X, t))
         chunks = zip(inputs, targets, X.chunks[0])
         self.chunks = [(*chunk, rows / len(X)) for *chunk, rows in chunks if rows]
 
+    def follow_changes(self) -> None:
+        from distributed.protocol.pickle import dumps
+
+        # With the same weights in it, the recipe is a new one only if something else has changed.
+        with ag.substituting(self.objective.parameters, self.first_values):
+            self.recipe = dumps((self.mark, self.objective, self.compile))
+
     def check(self, weights: Weights, batch_size: int | None = None) -> None:
-        self.client.gather(self.on_chunks(_check, weights))
+        rows = self.on_chunks(_check, weights)
+        self.client.submit(_check_sample, self.recipe, weights, rows, pure=False).result()
 
     def mean(self, question: str, *arguments: Any) -> Any:
         parts = self.on_chunks(_part, question, arguments)
@@ -70,14 +80,19 @@ def _part(recipe: bytes, question: str, arguments: Any, X: Any, t: Any, share: f
     return _derivatives(recipe).part(question, arguments, as_array(X), as_array(t), share)
 
 
-def _check(recipe: bytes, weights: Weights, X: Any, t: Any, share: float) -> None:
-    objective = _derivatives(recipe).objective
+def _check(recipe: bytes, weights: Weights, X: Any, t: Any, share: float) -> Any:
+    """Check one chunk, and give its first and its last example."""
     try:
         X, t = as_examples(X, t)
-        objective.check(weights, X, t, 1)
+        _derivatives(recipe).objective.check(weights, X, t, 1)
     except ValueError as error:
         error.add_note("Raised while checking one chunk, from whose start the examples count.")
         raise
+    return X[[0, -1]], t[[0, -1]]
+
+
+def _check_sample(recipe: bytes, weights: Weights, rows: list[Any]) -> None:
+    objective, (X, t) = _derivatives(recipe).objective, map(np.concatenate, zip(*rows))
     objective.check_is_mean(weights, X, t)
     try:
         np.asarray(objective(weights, X[:1], t[:1]))

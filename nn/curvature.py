@@ -1,4 +1,4 @@
-"""Derivatives of a network: of its outputs by its inputs, and of its error twice by its weights.
+"""The second derivatives of a network's error by its weights.
 
 The error is what `fit` minimises, `loss(model(X), t) + regularizer(model, X)`. The weights are
 laid out as by `ag.flatten(model)`. Under `ag.no_grad()` the results are plain arrays.
@@ -13,55 +13,13 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn.inputs import as_array, as_batch, as_floats
+from nn.inputs import as_array, as_floats
 from nn.losses import cross_entropy
+from nn.sensitivity import irregular
 
 Function = Callable[..., Any]
 MOST_WEIGHTS = 1 << 14  # `ag.hessian` refuses more
 BLOCK_ENTRIES = 1 << 22  # in the gradients of one block of examples
-
-
-def input_jacobian(model: Function, X: Any) -> Any:
-    """J[n, k, i] = ∂y_k/∂x_i for each example n. A model that mixes the examples is refused.
-
-    >>> nn.input_jacobian(nn.MLP([3, 4, 2]), np.ones((5, 3))).shape
-    (5, 2, 3)
-    """
-    X, noted = as_batch(X), []
-
-    def sums(X: Any) -> Any:
-        y = as_floats(model(X))
-        if y.shape[:1] != X.shape[:1]:
-            raise ValueError(f"The outputs need a row for each of {len(X)} inputs, not {y.shape}.")
-        noted.append(_irregular(y))
-        return np.sum(y, axis=0), np.sum(noted[0] * y)
-
-    # If only y_n depends on x_n, one backward pass for each output serves all the examples.
-    J, weighted = ag.jacobian(sums, mode="reverse")(X)
-    J = np.moveaxis(J, -X.ndim, 0)
-    with ag.no_grad():
-        _check_unmixed(J, weighted, noted[0])
-    return J
-
-
-def _irregular(like: Any) -> np.ndarray:
-    """Numbers with no pattern that a model could share. Unlike a draw, jit can repeat them."""
-    return np.sin(np.arange(1, like.size + 1) ** 2).astype(like.dtype).reshape(like.shape)
-
-
-def _check_unmixed(J: Any, slope: Any, weights: np.ndarray) -> None:
-    """J must give the `slope` of a sum of the outputs with irregular `weights`, too."""
-    outputs = tuple(range(1, weights.ndim))
-    terms = J * weights.reshape(weights.shape + (1,) * (J.ndim - weights.ndim))
-    rounding = max(np.finfo(J.dtype).eps, np.finfo(weights.dtype).eps) ** 0.5
-    with np.errstate(invalid="ignore"):
-        gaps = np.abs(np.sum(terms, outputs) - slope)
-    largest = np.max(np.where(np.isfinite(J), np.abs(J), 0), initial=0)
-    if np.any(gaps > rounding * largest):
-        raise ValueError(
-            "The model's outputs for one example depend on the inputs of another, so there is no "
-            "Jacobian for each example. Use ag.jacobian(model)(X) for that of the whole batch."
-        )
 
 
 def hessian(
@@ -116,6 +74,7 @@ def gauss_newton(
 
     It is Σ BᵀMB over the examples, where B = ∂a/∂w and M = ∂²loss/∂a² for the output activations
     a, and so is positive semidefinite for a convex loss. A regularizer adds its exact Hessian.
+    With one output, it is several times quicker under `ag.no_grad()`.
 
     >>> with ag.no_grad():
     ...     G = nn.gauss_newton(nn.MLP([1, 2, 2]), [[3.0]], [0])
@@ -123,25 +82,31 @@ def gauss_newton(
     ((10, 10), 1)
     """
     error, w = _error(model, X, t, loss, regularizer, linearised=True)
-    G = None
+    # A model need not take one example alone.
     with contextlib.suppress(TypeError, ValueError, IndexError), np.errstate(all="ignore"):
-        G = _sum_over_examples(model, X, t, loss)  # a model need not take one example alone
-    if G is not None:
-        if regularizer is not None:
+        G = _sum_over_examples(model, X, t, loss)
+        if G is not None and regularizer is not None:
             G = G + hessian(model, X, t, lambda a, t: 0.0, regularizer)
-        # One product tells whether that is all of it. It is not if the model mixes examples.
-        with ag.no_grad():
-            v = _irregular(w)
-            rounding = 1000 * np.finfo(w.dtype).eps * np.max(np.abs(G) @ np.abs(v))
-            if np.all(np.abs(G @ v - ag.hvp(error)(w, v)) <= rounding):
-                return G
+        if type(G) is np.ndarray and _is_hessian(G, error, w):
+            return G
     return ag.hessian(error)(w)
 
 
+def _is_hessian(G: np.ndarray, error: Function, w: np.ndarray) -> bool:
+    """One product tells whether anything is missing, as it is if a model mixes examples."""
+    scales = np.sqrt(np.abs(np.diagonal(G)))
+    v = (irregular(w.shape) / np.where(scales > 0, scales, 1)).astype(w.dtype)
+    product, rounding = ag.hvp(error)(w, v), 100 * np.finfo(w.dtype).eps * (np.abs(G) @ np.abs(v))
+    return type(product) is np.ndarray and bool(np.all(np.abs(G @ v - product) <= rounding))
+
+
 def _sum_over_examples(model: Any, X: Any, t: Any, loss: Function) -> Any:
-    """Σ BᵀMB for a network with one output, where it beats a product for each weight."""
+    """Σ BᵀMB for a network with one output, where it beats a product for each weight.
+
+    Only for plain arrays: that its numbers are right would say nothing of their derivatives.
+    """
     (w, with_weights), a = ag.flatten(model), model(X)
-    if getattr(a, "shape", None) != (len(X), 1) or w.size > MOST_WEIGHTS:
+    if type(a) is not np.ndarray or a.shape != (len(X), 1) or w.size > MOST_WEIGHTS:
         return None
     X = as_array(X)
     M = ag.hvp(lambda a: loss(a, t))(a, np.ones(a.shape)).reshape(-1, 1)
@@ -184,16 +149,17 @@ def _error(
     values = [p if isinstance(p, ag.Value) else ag.Value(as_floats(p)) for p in ag.leaves(model)]
 
     def outputs(w: Any) -> Any:
-        with ag.substituting(values, moved := with_weights(w)):
+        with ag.substituting(values, ag.leaves(moved := with_weights(w))):
             return moved(X)
 
     def to_first_order(w: Any) -> Any:
         a, change = ag.jvp(outputs, (now,), (w - now,))
         return a + change
 
+    # The loss and the regularizer may close over the model.
     def error(w: Any) -> Any:
         a = to_first_order(w) if linearised else outputs(w)
-        with ag.substituting(values, moved := with_weights(w)):  # they may close over the model
+        with ag.substituting(values, ag.leaves(moved := with_weights(w))):
             return loss(a, t) if regularizer is None else loss(a, t) + regularizer(moved, X)
 
     return error, now

@@ -10,7 +10,7 @@ import numpy as np
 
 import autograd as ag
 from nn.batches import Batches
-from nn.dropout import Drawn, Request, handed_out
+from nn.dropout import Drawn, Request, dropouts, handed_out
 from nn.full_batch import FullBatch
 from nn.objective import Objective
 from nn.optimizers import Optimizer
@@ -40,6 +40,8 @@ class Descent:
         self.eager, self.compiled = step, ag.jit(step) if compile else None
         self.batch_size = batch_size
         self.requests: dict[int, list[Request]] = {}  # by the size of the batch
+        self.dropouts = dropouts(objective.model)
+        self.rates: list[float] = []
         self.draw = Drawn(run.rng)
         self.last_finite = run.weights
         if run.state is None:
@@ -49,6 +51,8 @@ class Descent:
     def epoch(self, batches: Batches) -> float:
         """Take a step for each batch, and return the loss summed over the examples."""
         run, total, start = self.run, 0.0, self.run.weights
+        if (rates := [layer.rate for layer in self.dropouts]) != self.rates:
+            self.rates, self.requests = rates, {}  # a callback may set them
         for X, t in batches:
             value, weights, run.state = self.step(X, t)
             run.steps += 1

@@ -38,7 +38,7 @@ class Dropout(Module):
 
     def __call__(self, x: Any) -> Any:
         x, masks = as_array(x), self._switch.masks if self._switch else None
-        if masks is None:
+        if masks is None or not self.rate:
             return x
         with ag.scope("Dropout"):
             return np.where(masks(x.shape, self.rate), x * (1 / (1 - self.rate)), 0)
@@ -76,7 +76,7 @@ def masked(model: Any, masks: Masks | None) -> Iterator[None]:
 
 def dropouts(model: Any) -> list[Dropout]:
     layers = Walk(model).layers if isinstance(model, Module) else []
-    return [layer for _, layer in layers if isinstance(layer, Dropout) and layer.rate]
+    return [layer for _, layer in layers if isinstance(layer, Dropout)]
 
 
 class Drawn:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+import autograd as ag
 from nn.archive import FilePath
 from nn.batches import Augment, augmented, shuffled
 from nn.checkpoints import Checkpoint
@@ -16,12 +17,19 @@ from nn.descent import Descent, PiecewiseDescent
 from nn.dropout import dropouts
 from nn.full_batch import piece_size
 from nn.history import History
-from nn.inputs import as_count, as_examples, as_parameters, as_validation, is_lazy
+from nn.inputs import (
+    as_count,
+    as_examples,
+    as_parameters,
+    as_validation,
+    check_same_columns,
+    is_lazy,
+)
 from nn.losses import cross_entropy
 from nn.minimizers import Minimizer
 from nn.objective import Function, Objective
 from nn.optimizers import Adam, Optimizer
-from nn.run import Run, assign_weights
+from nn.run import Run, assign_weights, weights_of
 
 
 def fit(
@@ -72,6 +80,7 @@ def fit(
     # tqdm.auto picks a notebook's widget, and warns where that is missing.
     tqdm = importlib.import_module("tqdm.auto" if progress else "tqdm").tqdm
 
+    check_same_columns(X, validation)
     X, t = as_examples(X, t)
     epochs = as_count("epochs", epochs, least=0)
     size = len(X) if batch_size is None else min(len(X), as_count("batch_size", batch_size))
@@ -87,9 +96,6 @@ def fit(
 
     parameters = as_parameters(model)
     run = Run(tuple([p.data.copy() for p in parameters]), np.random.default_rng(seed))
-    assign_weights(
-        parameters, run.weights
-    )  # one that cannot be set, being a view, fails before training
     objective, history = Objective(model, loss, regularizer), run.history
     batch, held_out = full_batch(objective, X, t, compile), None
     batch.check(run.weights, size)
@@ -130,8 +136,11 @@ def fit(
             run.note_patience(patience)
         if file is not None:
             file.write(run)
-        if callback is not None and _call_back(callback, model, run):
-            history.stopped = "The callback returned True."
+        if callback is not None:
+            if _call_back(callback, model, run):
+                history.stopped = "The callback returned True."
+            for data in filter(None, [batch, held_out]):
+                data.follow_changes()
         bar.set_postfix_str(f"loss {value:.4g}", refresh=False)
         bar.update()
         return history.stopped is not None
@@ -164,7 +173,8 @@ def _check_optimizer(
 ) -> None:
     if not isinstance(optimizer, Optimizer | Minimizer):
         raise TypeError(f"optimizer must be one such as nn.Adam(1e-3), not {optimizer!r}.")
-    noise = {"batch_size": is_batched, "augment": augment is not None, "Dropout": dropouts(model)}
+    drops = any(layer.rate for layer in dropouts(model))
+    noise = {"batch_size": is_batched, "augment": augment is not None, "Dropout": drops}
     for cause, is_present in noise.items():
         if is_present and isinstance(optimizer, Minimizer):
             raise ValueError(
@@ -182,9 +192,10 @@ def _call_back(callback: Function, model: Any, run: Run) -> bool:
     parameters = as_parameters(model)
     assign_weights(parameters, run.weights)
     answer = callback(model, run.history)
-    if not all(np.array_equal(p.data, w) for p, w in zip(parameters, run.weights)):
+    are_the_same = list(map(id, ag.leaves(model))) == list(map(id, parameters))
+    if not are_the_same or not all(map(np.array_equal, weights_of(model), run.weights)):
         raise ValueError(
-            "The callback changed the weights, which fit would not follow. "
-            "Write the loop yourself, with optimizer.stepper(model)."
+            "The callback changed the weights, or replaced some, which fit would not follow. "
+            "Call fit again, or write the loop yourself, with optimizer.stepper(model)."
         )
     return isinstance(answer, bool | np.bool_) and bool(answer)

@@ -59,6 +59,9 @@ class FullBatch:
         if size < (batch_size or len(self.X)):
             objective.check_is_mean(weights, self.X, self.t)
 
+    def follow_changes(self) -> None:
+        """Catch up with what a callback did to the model or the loss. Here, `jit` sees to that."""
+
     def loss(self, weights: Weights) -> float:
         """The loss alone, without the regularizer."""
         return float(self.mean("loss", weights))

@@ -44,6 +44,13 @@ def as_parameters(model: Any) -> list[ag.Value]:
             "Training in place needs an nn.Module whose parameters are ag.Values. "
             "If they are plain arrays, pass ag.tree_map(ag.Value, model)."
         )
+    for at, parameter in enumerate(parameters):
+        if parameter.ndim and not parameter.data.flags.writeable:
+            name = model.named_parameters()[at][0] if hasattr(model, "named_parameters") else at
+            raise ValueError(
+                f"Parameter {name} is a view of another Value, so it cannot be trained. To tie "
+                "weights, keep the one Value in both places, and take the view in __call__."
+            )
     return parameters
 
 
@@ -52,18 +59,41 @@ def as_examples(X: Any, t: Any, kind: str = "") -> tuple[Any, Any]:
 
     If either is a Dask array both come back so, cut alike into chunks of whole rows, and unread.
     """
+    given = X, t
     X, t = (
         _as_lazy_rows(kind + name, data) if is_lazy(data) else as_rows(kind + name, data)
         for name, data in (("inputs", X), ("targets", t))
     )
     if len(X) != len(t):
-        raise ValueError(f"There are {len(X)} {kind}inputs but {len(t)} targets.")
+        remedy = " Join a tuple of arrays with np.column_stack." * (tuple in map(type, given))
+        raise ValueError(f"There are {len(X)} {kind}inputs but {len(t)} targets.{remedy}")
+    if _are_reordered(*[getattr(data, "index", None) for data in given]):
+        raise ValueError(
+            f"The {kind}inputs and their targets have the same index in different orders. Rows are "
+            "paired by position: pass t.loc[X.index], or t.to_numpy() if they match as they are."
+        )
     if is_lazy(X) or is_lazy(t):
         import dask.array
 
         rows = (X if is_lazy(X) else t).chunks[0]
         X, t = (dask.array.asarray(x).rechunk((rows, *x.shape[1:])) for x in (X, t))
     return X, t
+
+
+def check_same_columns(X: Any, validation: Any) -> None:
+    held_out = validation[0] if isinstance(validation, tuple | list) and validation else None
+    if _are_reordered(*[getattr(data, "columns", None) for data in (X, held_out)]):
+        raise ValueError(
+            "The validation inputs have the columns of the training inputs in another order. "
+            "Columns are read by position: pass Xv[X.columns]."
+        )
+
+
+def _are_reordered(first: Any, second: Any) -> bool:
+    """Whether two of a data frame's lists of labels differ in their order alone."""
+    if not (hasattr(first, "equals") and hasattr(second, "equals")) or first.equals(second):
+        return False
+    return len(first) == len(second) and bool(first.isin(second).all())
 
 
 def is_lazy(data: Any) -> bool:

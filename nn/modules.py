@@ -98,6 +98,7 @@ class Walk:
         self.constants: list[Any] = []
         self.steps: list[Step] = []
         self.paths: list[Path] = []  # to the first use of each parameter
+        self.constant_paths: list[Path] = []
         self.layers: list[tuple[Path, Any]] = []  # modules, and other things that can be called
         self.ties: list[tuple[Path, Path]] = []  # a later use of a part, and its first
         self.module_paths: list[Path] = []
@@ -138,12 +139,23 @@ class Walk:
             else:
                 steps.append(("constant", len(self.constants)))
                 self.constants.append(thing)
+                self.constant_paths.append((*path, key))
                 if callable(thing):
                     self.layers.append(((*path, key), thing))
 
 
 def dotted(path: Path) -> str:
     return ".".join(map(str, path))
+
+
+def contents(model: Any) -> dict[str, Any]:
+    """The parameters and the constants of a module, by name."""
+    if not isinstance(model, Module):
+        return {}
+    walk = Walk(model)
+    names = map(dotted, walk.paths + walk.constant_paths)
+    # A walk makes a new Body each time.
+    return {n: x for n, x in zip(names, walk.parameters + walk.constants) if type(x) is not Body}
 
 
 def _describe(layer: Any) -> str:

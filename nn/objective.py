@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 
 import autograd as ag
 from nn.dropout import Drawn, Masks, Request, dropouts, masked
+from nn.modules import contents
 from nn.prediction import default_batch_size, predict
 from nn.run import Weights
 
@@ -21,11 +21,8 @@ class Objective:
     """The loss plus the regularizer. It holds no data, and never changes the model."""
 
     def __init__(self, model: Any, loss: Function, regularizer: Function | None) -> None:
-        counter = itertools.count()
-        with masked(model, None):
-            self.positions = ag.tree_map(lambda _: next(counter), model)
+        self.model, self.loss, self.regularizer = model, loss, regularizer
         self.parameters = ag.leaves(model)
-        self.loss, self.regularizer = loss, regularizer
 
     @contextmanager
     def at(self, weights: Weights) -> Iterator[Any]:
@@ -33,8 +30,12 @@ class Objective:
 
         Code that closes over the user's own model sees these weights there too.
         """
-        with ag.substituting(self.parameters, weights):
-            yield ag.tree_map(lambda position: weights[position], self.positions)
+        pairs = zip(self.parameters, weights)
+        seen = [ag.stop_gradient(w) if p.is_constant else w for p, w in pairs]
+        remaining = iter(seen)
+        model = ag.tree_map(lambda _: next(remaining), self.model)
+        with ag.substituting(self.parameters, seen), masked(model, None):
+            yield model
 
     def __call__(self, weights: Weights, X: Any, t: Any, masks: Masks | None = None) -> Any:
         with self.at(weights) as model:
@@ -57,7 +58,7 @@ class Objective:
         """
         size = min(len(X), max(batch_size, default_batch_size(X)))
         with np.errstate(all="ignore"), self.at(weights) as model:
-            outputs = model(X[:size])
+            outputs = _call_that_changes_nothing(model, X[:size])
             for at in range(0, len(t), size):
                 value = self.loss(outputs, t[min(at, len(t) - size) :][:size])
                 if np.size(value) != 1:
@@ -66,11 +67,13 @@ class Objective:
     @ag.no_grad()
     def check_is_mean(self, weights: Weights, X: np.ndarray, t: np.ndarray) -> None:
         """Only a mean over the examples can be put together from pieces. A few examples tell."""
-        X, t = X[:8], t[:8]
+        rows = spread_out(len(X))
+        X, t = X[rows], t[np.roll(rows, 1)]  # mismatched, so that even a perfect model has a loss
         with np.errstate(all="ignore"):
             whole = self(weights, X, t)
             each = [self(weights, X[n : n + 1], t[n : n + 1]) for n in range(len(X))]
-        rounding = np.finfo(np.result_type(*weights, 1.0)).eps ** 0.5 * np.mean(np.abs(each))
+        eps = np.finfo(np.result_type(*weights, 1.0)).eps
+        rounding = eps**0.5 * np.mean(np.abs(each)) + eps
         if np.isfinite(whole) and not abs(whole - np.mean(each)) <= rounding:
             raise ValueError(
                 "A Dask or memory-mapped array is taken in pieces, so the loss and the regularizer "
@@ -93,3 +96,28 @@ class Objective:
             if dropouts(model):
                 model(X)
         return requests
+
+
+def spread_out(count: int) -> np.ndarray:
+    """Up to eight positions from the first to the last, since data is often sorted."""
+    return np.linspace(0, count - 1, min(count, 8)).round().astype(int)
+
+
+def _call_that_changes_nothing(model: Any, X: np.ndarray) -> Any:
+    """Each step runs a new copy of the model, so whatever that keeps in itself would be lost."""
+    remedy = (
+        "fit would lose what a model keeps in itself. Return it beside the outputs, or write the "
+        "loop yourself, with optimizer.stepper(model)."
+    )
+    before = contents(model)
+    try:
+        outputs = model(X)
+    except ValueError as error:
+        if "read-only" in str(error):
+            error.add_note(f"A model's own arrays are read-only here, since {remedy}")
+        raise
+    after = contents(model)
+    for name in after | before:
+        if name not in before or name not in after or before[name] is not after[name]:
+            raise ValueError(f"Calling the model changes its {name!r}, and {remedy}")
+    return outputs

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn.curvature import input_jacobian
 from nn.inputs import as_array, as_batch, as_floats, as_setting
 from nn.modules import Module
+from nn.sensitivity import input_jacobian
 
 Function = Callable[..., Any]
 Strengths = float | Sequence[float]

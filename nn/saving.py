@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import os
 from collections import Counter
@@ -48,7 +49,10 @@ def load(path: FilePath, like: Any) -> Any:
         weight = next(weights)
         if not isinstance(leaf, ag.Value):
             return weight
-        return values.setdefault(id(leaf), ag.Value(weight, name=leaf.name))
+        if id(leaf) not in values:
+            values[id(leaf)] = copy.deepcopy(leaf)  # with its name, and frozen if that is
+            values[id(leaf)].data, values[id(leaf)].grad = weight, None
+        return values[id(leaf)]
 
     return ag.tree_map(loaded, like)
 

@@ -12,7 +12,7 @@ from nn.cluster import full_batch
 from nn.fitting import fit
 from nn.full_batch import piece_size
 from nn.history import History
-from nn.inputs import as_examples, as_parameters, as_validation, is_lazy
+from nn.inputs import as_examples, as_parameters, as_validation, check_same_columns, is_lazy
 from nn.losses import cross_entropy
 from nn.objective import Function, Objective
 from nn.run import Weights, assign_weights, weights_of
@@ -58,6 +58,7 @@ def best_of(
         raise TypeError("best_of takes a list of models, such as one for each seed.")
     if settings.get("checkpoint") is not None:
         raise ValueError("The models cannot share one checkpoint. Call fit with a file for each.")
+    check_same_columns(X, validation)
     models, data = list(models), (as_examples(X, t), as_validation(validation))
     if not models:
         raise ValueError("best_of needs at least one model.")

@@ -68,7 +68,10 @@ class Variant:
 
     def entry(self, call: Call) -> Callable[..., Any] | None:
         """The quick way in for calls like this one, if there is one."""
-        if self.recording.written or not call.is_contiguous:
+        recording = self.recording
+        if recording.written or recording.substituted or not call.is_contiguous:
+            return None
+        if recording.is_particular and call.scalar_leaves:
             return None
         if call.values not in self.entries:
             run = self.program.run

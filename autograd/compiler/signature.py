@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from autograd.context import TRANSPOSING
-from autograd.support.arrays import as_real
+from autograd.ops.assignment import is_users_leaf
+from autograd.support.arrays import as_real, shape_of
 from autograd.support.trees import flatten_arguments, is_list_of_numbers, replaced
 from autograd.tracing.graph import Spec
 from autograd.tracing.trace import IMMUTABLE
@@ -75,7 +76,12 @@ class Call:
         # Structures are equal whatever the order of a dict, but a function may iterate over one.
         self.signature = (self.structure, key_orders((args, kwargs)), TRANSPOSING.get(), *kinds)
         self.values = tuple([isinstance(x, Value) for x in self.inputs])
-        self.particulars = (self.values, layouts)  # which most functions do not depend on
+        # `x += 1` changes a scalar that is a 0-d array or a user's leaf, and no other.
+        scalars = [x for x in self.inputs if not shape_of(x)]
+        self.scalar_leaves = [is_users_leaf(x) for x in scalars if isinstance(x, Value)]
+        types = [type(getattr(x, "_data", x)) for x in scalars]
+        # Most functions depend on none of these.
+        self.particulars = (self.values, layouts, self.scalar_leaves, types)
         self.is_contiguous = not layouts
 
     @property

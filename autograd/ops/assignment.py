@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd.context import EVERYONE, LIVE, MODE, entering
-from autograd.errors import drops_gradient
+from autograd.context import EVERYONE, LIVE, MODE, TRACED, entering
+from autograd.errors import drops_gradient, untraceable
 from autograd.node import leaf
 from autograd.ops.dispatch import as_array
 from autograd.ops.indexing import WRITTEN, Template, accumulate, assign, parse, take, write
@@ -28,15 +28,15 @@ def _root(x: Value) -> Value:
     return x._link.root if type(x._link) is View else x
 
 
-def _is_users_leaf(x: Any) -> bool:
+def is_users_leaf(x: Any) -> bool:
     return isinstance(x, Value) and x._tags == LIVE and x._node.op is None
 
 
 def _updates_users_leaf(x: Value) -> bool:
     if (trace := MODE.get().trace) is None:
-        return _is_users_leaf(_root(x))
+        return is_users_leaf(_root(x))
     trace.mark_particular()
-    return _is_users_leaf(trace.original(_root(x)))
+    return is_users_leaf(trace.original(_root(x)))
 
 
 def _is_constant(x: Any) -> bool:
@@ -68,7 +68,7 @@ def _write(op: Primitive, x: Value, new: Any, arrays: Any, index: Template | Non
         _start_afresh(x, x._tags, True)
         return
     x = x._current()
-    stays_leaf = by_constant and _is_users_leaf(_root(x))
+    stays_leaf = by_constant and is_users_leaf(_root(x))
     # Under no_grad the elements that are left alone keep their history.
     with entering(mode.seeing(EVERYONE) if by_constant else mode):
         while type(x._link) is View:
@@ -150,6 +150,11 @@ def update(x: Value, ufunc: np.ufunc, other: Any) -> Any:
     new = FUNCTIONS[ufunc](x, other)
     by_constant = _is_constant(other) or (MODE.get().trace is not None and not other._tags & LIVE)
     steps_a_leaf = by_constant and _updates_users_leaf(x)
+    if not (by_constant or x.shape) and _may_be_constant(other) and _updates_users_leaf(x):
+        raise untraceable(
+            "The function updates a scalar leaf in place by what may or may not be a constant",
+            "Pass that through ag.stop_gradient, or write x = x + y",
+        )
     read = x._node
     if type(x._data) is np.ndarray or (steps_a_leaf and not shape_of(new)):
         _overwrite(x, new, steps_a_leaf)
@@ -157,6 +162,12 @@ def update(x: Value, ufunc: np.ufunc, other: Any) -> Any:
     if by_constant and read.op is take and read.parents[0] and isinstance(new, Value):
         _LAST_STEP.set((read.parents[0].order, new._node.order))
     return new
+
+
+def _may_be_constant(x: Value) -> bool:
+    """A trace for `jit` takes every float for live, so that its program serves either way."""
+    trace = MODE.get().trace
+    return trace is not None and trace.all_live and x._tags == LIVE | TRACED
 
 
 def _overwrite(x: Value, new: Any, steps_a_leaf: bool) -> None:

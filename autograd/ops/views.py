@@ -48,7 +48,7 @@ class View:
 
     def taken_again(self) -> Value:
         with entering(MODE.get().seeing(self.visible)):
-            return self.op.apply(self.parent, *self.extra, **self.kwargs)
+            return view(self.op, self.parent, *self.extra, **self.kwargs)
 
 
 def point(value: Value, to: Value) -> None:

@@ -217,4 +217,4 @@ class ArrayProtocols:
     at = _habit("at", "Assign as in NumPy, to a copy if need be: y = x.copy(); y[i] = new.")
     detach = _habit("detach", "Use ag.stop_gradient(v), or v.data for a plain array.")
     numpy = _habit("numpy", "Its numbers are in v.data.")
-    requires_grad = _habit("requires_grad", "Each Value is differentiated, and no plain array.")
+    requires_grad = _habit("requires_grad", "Each Value gets one. See ag.stop_gradient.")

@@ -39,6 +39,7 @@ class Trace:
         self.inputs: list[Input] = []
         self.guards: list[Node] = []  # to be kept, whether or not a result needs them
         self.is_particular = False  # to how its inputs are laid out, and to which are Values
+        self.substituted: list[int] = []
         self._captured: dict[int, Value] = {}
 
     def nested(self, all_live: bool) -> Trace:
@@ -80,6 +81,15 @@ class Trace:
         if self.outside.trace is not None:
             self.outside.trace.mark_particular()
 
+    def note_substitution(self, value: Value) -> list[Value]:
+        """Note that `value` gets a substitute, and give the names that it has in this trace."""
+        for at, given in enumerate(self.inputs):
+            if given.placeholder is value:
+                self.substituted.append(at)
+                if self.outside.trace is not None and isinstance(given.original, Value):
+                    self.outside.trace.note_substitution(given.original)
+        return [value, self._captured.get(id(value), value)]
+
     def note(self, step: Step, node: Node) -> None:
         """Told which node each step comes from, for a trace that knows more about its nodes."""
 
@@ -113,6 +123,7 @@ class Recording(NamedTuple):
     structure: Structure
     leaves: list[Any]  # of the result: the Slot of a graph output, or something that is no array
     is_particular: bool  # see `Trace`
+    substituted: list[int]  # inputs that it gave to `substituting`
 
     def finish(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
         """Do the function's writes, and build its result."""
@@ -124,10 +135,10 @@ class Recording(NamedTuple):
         return [outputs[y] if type(y) is Slot else y for y in self.leaves]
 
     def writes_overlap(self, inputs: Sequence[Any]) -> bool:
-        """Whether the function writes to an input that it also reads under another name."""
+        """Whether it writes to, or substitutes for, an input that it has under another name too."""
         return any(
             at != other and _share_memory(inputs[at], x)
-            for at in self.written
+            for at in self.written + self.substituted
             for other, x in enumerate(inputs)
         )
 
@@ -179,4 +190,5 @@ def record(
     captured = [i.original for i in trace.inputs[len(inputs) :]]
     numbers = [y._data if isinstance(y, Value) else y for y in outputs]
     graph = trace.graph(outputs)
-    return Recording(graph, captured, written, structure, leaves, trace.is_particular), numbers
+    notes = trace.is_particular, trace.substituted
+    return Recording(graph, captured, written, structure, leaves, *notes), numbers

@@ -8,7 +8,7 @@ from typing import Any
 
 from autograd.context import MODE, Mode, entering
 from autograd.ops.dispatch import as_array
-from autograd.support.trees import leaves
+from autograd.support.trees import flatten_results
 from autograd.value import Value, constant, handle
 
 
@@ -26,9 +26,11 @@ def substituting(values: Any, substitutes: Any) -> Iterator[None]:
     >>> float(ag.grad(square_at)(3.0))
     6.0
     """
-    mode, old, new = MODE.get(), leaves(values), leaves(substitutes)
-    if len(old) != len(new):
-        raise ValueError(f"There are {len(new)} substitutes for {len(old)} Values.")
+    mode, (old, structure) = MODE.get(), flatten_results(values)
+    try:
+        new = structure.flatten_up_to(substitutes)
+    except ValueError as error:
+        raise ValueError(f"The substitutes do not have the structure {structure}.") from error
     table = dict(mode.substitutes or {})
     for value, x in zip(old, map(as_array, new)):
         if not isinstance(value, Value):
@@ -40,6 +42,7 @@ def substituting(values: Any, substitutes: Any) -> Iterator[None]:
             )
         # A handle of its own, which nothing is substituted for in turn.
         x = x._current() if isinstance(x, Value) else constant(x.copy())
-        table[id(value)] = handle(x._data, x._node, x._tags)
+        names = [value] if mode.trace is None else mode.trace.note_substitution(value)
+        table |= dict.fromkeys(map(id, names), handle(x._data, x._node, x._tags))
     with entering(Mode(mode.visible, mode.trace, mode.lean, mode.sealed, table)):
         yield

@@ -124,7 +124,8 @@ def _at_once(function: Function, inputs: list[Any]) -> Result | None:
 
     recording, _ = record(of_traced, list(map(_first, traced)), all_live=False)
     is_empty = any(type(x) is Batched and not len(x.data) for x in traced)
-    if recording.written and not is_empty:
+    is_entangled = recording.written or recording.writes_overlap([*traced, *recording.captured])
+    if is_entangled and not is_empty:
         return None
     try:
         outputs = replay_batched(recording.graph, [*traced, *recording.captured])

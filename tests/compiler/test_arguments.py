@@ -108,3 +108,28 @@ def test_a_function_that_shows_the_layout_is_traced_for_each():
 def test_the_repr_tells_of_calls_that_ran_eagerly():
     compiled = assert_agrees(lambda x: x * x.item(), *[(np.float64(n),) for n in range(10)])
     assert repr(compiled).endswith("traced 8, reused 0, run eagerly 2>")
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_update_in_place_reaches_the_scalars_that_it_reaches_eagerly(step):
+    def bump(x):
+        x += 1
+        return x * 2
+
+    compiled = ag.jit(bump)
+    makers = [np.float64, np.array, ag.Value, lambda x: ag.Value(x) * 1][::step]
+    for make in makers * 2:
+        ours, theirs = make(1.0), make(1.0)
+        with ag.no_grad():
+            assert (compiled(ours), ours.item()) == (bump(theirs), theirs.item())
+
+
+def test_a_scalar_leaf_is_updated_by_an_argument_only_if_that_is_marked_constant():
+    def step(w, change, mark):
+        w -= mark(change)
+
+    w = ag.Value(1.0)
+    with pytest.raises(ag.TraceError, match="stop_gradient"):
+        ag.jit(step)(w, 0.25, np.positive)
+    ag.jit(step)(w, 0.25, ag.stop_gradient)
+    assert w.item() == 0.75

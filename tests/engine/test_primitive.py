@@ -107,6 +107,17 @@ def test_a_rule_that_is_not_linear_serves_reverse_mode_alone(tame, wrap):
     np.testing.assert_allclose(ag.jacobian(function)(1.0), tame(np.array([10.0, 20.0])))
 
 
+def test_linear_rules_pass_with_subnormal_slopes_integer_results_and_closures():
+    bell = ag.primitive(lambda x: np.exp(-x * x), lambda g, out, x: g * out * -2 * x)
+    assert ag.jvp(bell, (np.float32(10),), (1.0,))[1] < 0
+    counted = ag.primitive(lambda x: (2 * x, np.uint8(1)), vjp=lambda g, out, x: (2 * g[0],))
+    assert ag.jvp(lambda x: counted(x)[0], (1.0,), (1.0,))[1] == 2
+    three = ag.Value(3.0)
+    with ag.no_grad():
+        tripled = ag.primitive(lambda x: 3 * x, lambda g, out, x: g * three)
+        assert ag.jvp(tripled, (1.0,), (1.0,))[1] == 3
+
+
 def test_a_rule_may_call_a_transform():
     cube = ag.primitive(lambda x: x**3, lambda g, out, x: g * ag.grad(lambda y: y**3)(x))
     assert ag.grad(ag.grad(cube))(2.0) == 12

@@ -201,3 +201,34 @@ def test_a_closure_over_the_model_reaches_the_workers_and_a_stranger_is_refused(
     with pytest.raises(ValueError, match="none of the parameters"):
         fitted(remote(X), nn.Linear(3, 2))
     fitted(remote(X), ag.stop_gradient(nn.Linear(3, 2)))
+
+
+def test_the_workers_follow_a_callback_and_compile_again_only_for_a_change(client):
+    def fitted(inputs):
+        model = nn.Linear(3, 2)
+        model.beta = 0.0
+
+        def anneal(model, history):
+            model.beta = 1.0
+
+        settings = {"callback": anneal, "optimizer": nn.SGD(0.1), "epochs": 5, "compile": False}
+        nn.fit(model, inputs, T, regularizer=lambda m, X: m.beta * np.sum(m.weight**2), **settings)
+        return model
+
+    def builds():
+        return max(client.run(lambda: nn.cluster._built.cache_info().misses).values())
+
+    client.run(lambda: nn.cluster._built.cache_clear())
+    assert_close(fitted(remote(X)), fitted(X))
+    assert builds() == 2
+
+
+def test_a_weighted_mean_is_refused_on_sorted_data_and_a_perfect_fit_is_not(client):
+    def weighted(y, t):
+        return np.sum((1 + 9 * t) * nn.cross_entropy(y, t, "none")) / np.sum(1 + 9 * t)
+
+    with pytest.raises(ValueError, match="must be means over the examples"):
+        nn.fit(nn.Linear(3, 2), remote(X), np.arange(95) >= 40, loss=weighted)
+    model = nn.Linear(3, 2)
+    exact = nn.predict(model, X)
+    assert nn.fit(model, remote(X), exact, loss=nn.squared_error, epochs=1).loss[0] < 1e-30

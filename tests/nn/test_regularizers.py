@@ -40,7 +40,12 @@ def test_regularizers_add_to_each_other_and_to_functions():
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(
     "mix",
-    [lambda y: y - y.mean(axis=0), lambda y: np.cumsum(y, axis=0), lambda y: y + y[::-1] / 100],
+    [
+        lambda y: y - y.mean(axis=0),
+        lambda y: np.cumsum(y, axis=0),
+        lambda y: y + y[::-1] / 100,
+        lambda y: y * [1e4, 1] - y.mean(axis=0) * [0, 1],
+    ],
 )
 def test_a_model_that_mixes_examples_has_no_jacobian_for_each(mix, dtype, count):
     model = nn.Sequential(nn.MLP([3, 4, 2], dtype=dtype), mix)
@@ -50,13 +55,22 @@ def test_a_model_that_mixes_examples_has_no_jacobian_for_each(mix, dtype, count)
             call(model, inputs)
 
 
-def test_mixing_that_cancels_is_none():
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        np.random.default_rng(0).normal(size=(50, 3)),
+        np.float32([[12, 0, 1], [0, 13, 1]]),
+        np.float64([[40, 0, 1]]),
+    ],
+)
+def test_mixing_that_cancels_is_none(inputs):
     def softmax(a):
         weights = np.exp(a - a.max())  # the largest of the whole batch
         return weights / weights.sum(axis=1, keepdims=True)
 
-    inputs = np.random.default_rng(0).normal(size=(50, 3))
-    assert_allclose(nn.input_jacobian(softmax, inputs), ag.vmap(ag.jacobian(ag.softmax))(inputs))
+    expected = ag.vmap(ag.jacobian(ag.softmax))(np.array(inputs, float))
+    rounding = 4 * np.finfo(inputs.dtype).eps
+    assert_allclose(nn.input_jacobian(softmax, inputs), expected, atol=rounding)
 
 
 @ag.no_grad()

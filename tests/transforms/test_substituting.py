@@ -45,7 +45,7 @@ def test_writing_to_data_inside_changes_neither_tree():
 @pytest.mark.parametrize(
     ("values", "substitutes", "cause"),
     [
-        (ag.Value(1.0), (1.0, 2.0), "2 substitutes for 1"),
+        ({"a": ag.Value(1.0)}, {"b": 1.0}, "do not have the structure"),
         (np.ones(2), np.ones(2), "Only a Value"),
         (ag.Value([1.0]), np.ones(2), r"shape \(2,\)"),
         (ag.Value([1.0]), np.ones(1, np.float32), "float32"),
@@ -54,3 +54,41 @@ def test_writing_to_data_inside_changes_neither_tree():
 def test_trees_that_do_not_match_are_refused(values, substitutes, cause):
     with pytest.raises((TypeError, ValueError), match=cause), ag.substituting(values, substitutes):
         pass
+
+
+def each_row(function):
+    return lambda x: ag.vmap(function)(x[None])[0]
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, ag.jit, ag.checkpoint, each_row])
+def test_an_earlier_view_reads_and_writes_the_substitute(wrap):
+    w = ag.Value([1.0, 2.0])
+
+    def function(x):
+        reversed_w = w[::-1]
+        with ag.substituting(w, x):
+            reversed_w[0] = 7
+            return np.sum(reversed_w * reversed_w) + w[1]
+
+    value, gradient = ag.value_and_grad(wrap(function))(np.array([10.0, 20.0]))
+    assert (value.item(), gradient.tolist()) == (156, [20, 0])
+    assert w.data.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("wrap", [ag.jit, lambda f: ag.jit(ag.vmap(f, in_axes=(None, 0)))])
+def test_an_argument_that_is_also_captured_has_one_substitute(wrap):
+    w, other = ag.Value([1.0]), ag.Value([5.0])
+
+    def function(v, x):
+        with ag.substituting(v, np.reshape(x, 1)):
+            return np.sum(v + w)
+
+    compiled = wrap(function)
+    assert [compiled(v, np.array([3.0])).item() for v in (other, w, other, w)] == [4, 6, 4, 6]
+
+
+def test_a_primitive_may_not_close_over_a_value_that_has_a_substitute():
+    w = ag.Value(2.0)
+    scaled = ag.primitive(lambda x: x * w.data, lambda g, out, x: g * w.data)
+    with pytest.raises(TypeError, match="closes over"), ag.substituting(w, 3.0):
+        scaled(1.0)
