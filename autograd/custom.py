@@ -171,22 +171,19 @@ class CustomRule:
             refusal = f"{type(error).__name__}: {error}"  # its traceback would hold the graph
         else:
             if must_be_linear:
-                self._check_linear(_numbers((parts, g, out, args)), kwargs)
+                with entering(Mode(TRACED, mode.trace, sealed=True)):
+                    self._check_linear(parts, g, out, args, kwargs)
             return parts
         finally:
             TRANSPOSING.reset(token)
         return self._opaque(refusal, g, out, args, kwargs)
 
-    def _check_linear(self, call: Any, kwargs: Any) -> None:
+    def _check_linear(self, parts: Any, g: Any, out: Any, args: Any, kwargs: Any) -> None:
         """A far larger cotangent of the other sign shows a rule that clips, or takes signs."""
-        parts, g, out, args = call
-        with entering(Mode(TRACED, MODE.get().trace, sealed=True)):
-            far = self._run(
-                tree_map(lambda g: g * _FAR if is_float(g) else g, g), out, args, kwargs
-            )
-        for part, scaled in zip(leaves(parts), leaves(_numbers(far))):
+        far = tree_map(lambda g: g * _FAR if is_float(g) else g, g)
+        for part, scaled in zip(leaves(parts), leaves(self._run(far, out, args, kwargs))):
             gaps = np.abs(scaled / _FAR - part)
-            size = np.max(np.abs(part), initial=0, where=np.isfinite(gaps))
+            size = np.max(np.where(np.isfinite(gaps), np.abs(part), 0), initial=0)
             # A rule that iterates is linear only as far as it has converged.
             if np.any(np.isfinite(gaps) & (gaps > size / 100 + np.finfo(gaps.dtype).tiny)):
                 raise NotDifferentiableError(
@@ -247,10 +244,6 @@ class CustomRule:
 class _Opaque(Primitive):
     def accept(self, arg: Any) -> Any:
         return arg
-
-
-def _numbers(tree: Any) -> Any:
-    return tree_map(lambda x: x._data if isinstance(x, Value) else x, tree)
 
 
 def _as_tuple(data: Any) -> tuple[Any, ...]:

@@ -107,6 +107,19 @@ def test_a_rule_that_is_not_linear_serves_reverse_mode_alone(tame, wrap):
     np.testing.assert_allclose(ag.jacobian(function)(1.0), tame(np.array([10.0, 20.0])))
 
 
+def test_a_rule_that_is_linear_where_it_is_traced_is_still_tried_elsewhere():
+    guided = ag.primitive(lambda x: np.maximum(x, 0), lambda g, out, x: g * (x > 0) * (g > 0))
+
+    def slope(x):
+        return ag.jvp(guided, (x,), (1.0,))[1]
+
+    compiled = ag.jit(slope)
+    assert compiled(-1.0) == 0
+    for call in lambda: compiled(1.0), lambda: ag.vmap(slope)(np.array([-1.0, 1.0])):
+        with pytest.raises(ag.NotDifferentiableError, match="not linear"):
+            call()
+
+
 def test_linear_rules_pass_with_subnormal_slopes_integer_results_and_closures():
     bell = ag.primitive(lambda x: np.exp(-x * x), lambda g, out, x: g * out * -2 * x)
     assert ag.jvp(bell, (np.float32(10),), (1.0,))[1] < 0
