@@ -21,7 +21,9 @@ WAYS = ("wheel", "git", "oldest", "newest")
 EXTRAS = ("dask", "estimators", "plot", "testing")
 CORE_TESTS = [
     "tests/engine",
+    "tests/nn/test_cluster.py",
     "tests/nn/test_estimators.py",
+    "tests/nn/test_saving.py",
     "tests/compiler/test_jit.py",
     "tests/ops/test_shapes.py",
     "tests/ops/test_products.py",
