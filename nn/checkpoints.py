@@ -10,7 +10,7 @@ import autograd as ag
 from nn.archive import Archive, FilePath, as_target, read
 from nn.optimizers import Optimizer
 from nn.run import Run
-from nn.saving import WEIGHTS, Names
+from nn.saving import WEIGHTS, Names, constants_of
 
 BEST, STATE, HISTORY = "best/", "optimizer/", "history/"
 
@@ -20,6 +20,7 @@ class Checkpoint:
 
     def __init__(self, path: FilePath, model: Any, optimizer: Any, **settings: Any) -> None:
         self.path, self.names, self.optimizer = as_target(path), Names(model), optimizer
+        self.model = model
         self.settings = settings | {
             "optimizer": type(optimizer).__name__,
             "parameters": self.names.names,  # the optimizer's state is in their order
@@ -29,6 +30,7 @@ class Checkpoint:
         state, history = ag.leaves(run.state), run.history
         arrays = {
             **self.names.label(WEIGHTS, run.weights),
+            **constants_of(self.model),
             **self.names.label(BEST, run.best_weights or ()),
             **{f"{STATE}{at}": leaf for at, leaf in enumerate(state)},
             HISTORY + "loss": np.array(history.loss, np.float64),

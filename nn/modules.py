@@ -158,6 +158,14 @@ def contents(model: Any) -> dict[str, Any]:
     return {n: x for n, x in zip(names, walk.parameters + walk.constants) if type(x) is not Body}
 
 
+def with_constants(module: Module, new: dict[str, Any]) -> Any:
+    """A copy of a module, with other constants under some of the names that `contents` gives."""
+    walk = Walk(module)
+    names = map(dotted, walk.constant_paths)
+    constants = [Constant(None, new.get(name, old)) for name, old in zip(names, walk.constants)]
+    return _unflatten((tuple(walk.steps), tuple(constants)), walk.parameters)
+
+
 def _describe(layer: Any) -> str:
     if not isinstance(layer, Module):
         return getattr(layer, "__name__", type(layer).__name__)

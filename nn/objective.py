@@ -57,7 +57,8 @@ class Objective:
         They are set against the outputs for the first inputs, which saves a pass through the model.
         """
         size = min(len(X), max(batch_size, default_batch_size(X)))
-        with np.errstate(all="ignore"), self.at(weights) as model:
+        read_only = tuple([np.broadcast_to(w, w.shape) for w in weights])
+        with np.errstate(all="ignore"), self.at(read_only) as model:
             outputs = _call_that_changes_nothing(model, X[:size])
             for at in range(0, len(t), size):
                 value = self.loss(outputs, t[min(at, len(t) - size) :][:size])

@@ -8,16 +8,18 @@ import os
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
 import autograd as ag
 from nn.archive import Archive, FilePath, read
-from nn.modules import Module, Walk, dotted
+from nn.modules import Module, Walk, dotted, with_constants
 from nn.run import Weights, weights_of
 
-WEIGHTS = "weights/"
+WEIGHTS, CONSTANTS = "weights/", "constants/"
 
 
 def save(model: Any, path: FilePath) -> None:
-    """Write the parameters of `model` to a safetensors file, which is never left half written.
+    """Write the parameters and arrays of `model` to a safetensors file, never left half written.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -26,13 +28,14 @@ def save(model: Any, path: FilePath) -> None:
     if isinstance(model, str | os.PathLike):
         raise TypeError("The model comes first, as in nn.save(model, path).")
     names = Names(model)
-    Archive(path, names.label(WEIGHTS, weights_of(model)), {"ties": names.ties}).write()
+    arrays = names.label(WEIGHTS, weights_of(model)) | constants_of(model)
+    Archive(path, arrays, {"ties": names.ties}).write()
 
 
 def load(path: FilePath, like: Any) -> Any:
-    """A new model that is built as `like` is, with the parameters in the file. No code is run.
+    """A new model that is built as `like` is, with the arrays in the file. No code is run.
 
-    Their names, shapes and dtypes must be those of `like`, which is left as it is.
+    The parameters' names, shapes and dtypes must be those of `like`, which is left as it is.
 
     >>> import tempfile
     >>> model = nn.MLP([3, 2], seed=1)
@@ -42,7 +45,8 @@ def load(path: FilePath, like: Any) -> Any:
     >>> np.array_equal(loaded.layers[0].weight.data, model.layers[0].weight.data)
     True
     """
-    weights = iter(Names(like).find(read(path), WEIGHTS, weights_of(like)))
+    archive = read(path)
+    weights = iter(Names(like).find(archive, WEIGHTS, weights_of(like)))
     values: dict[int, ag.Value] = {}  # one that a list or a dict holds twice stays one
 
     def loaded(leaf: Any) -> Any:
@@ -54,17 +58,38 @@ def load(path: FilePath, like: Any) -> Any:
             values[id(leaf)].data, values[id(leaf)].grad = weight, None
         return values[id(leaf)]
 
-    return ag.tree_map(loaded, like)
+    holder = _holding(ag.tree_map(loaded, like))
+    places, saved = _constants(holder), archive.group(CONSTANTS)
+    if missing := sorted(saved.keys() - places.keys()):
+        raise ValueError(f"{path} has arrays that the model has no place for: {missing}.")
+    return with_constants(holder, {f"model.{name}": x[()] for name, x in saved.items()}).model
+
+
+def constants_of(model: Any) -> dict[str, Any]:
+    """The arrays of numbers that are no parameters, such as masks and means, by their keys."""
+    found = _constants(_holding(ag.tree_map(lambda _: ag.Value(0), model))).items()
+    arrays = {name: x for name, x in found if isinstance(x, np.ndarray | np.generic)}
+    return {CONSTANTS + name: x for name, x in arrays.items() if x.dtype.kind in "fiub"}
+
+
+def _constants(holder: Module) -> dict[str, Any]:
+    walk = Walk(holder)
+    return {dotted(path[1:]): x for path, x in zip(walk.constant_paths, walk.constants)}
+
+
+def _holding(model: Any) -> Any:
+    """A module around a model, so that one walk names what is in bare lists and dicts too."""
+    holder = Module()
+    vars(holder)["model"] = model
+    return holder
 
 
 class Names:
     """What a model's parameters are called in a file, in the order of its leaves."""
 
     def __init__(self, model: Any) -> None:
-        # A module around numbered Values lets one walk name those in bare lists and dicts too.
-        counter, holder = itertools.count(), Module()
-        vars(holder)["model"] = ag.tree_map(lambda _: ag.Value(next(counter)), model)
-        walk = Walk(holder)
+        counter = itertools.count()
+        walk = Walk(_holding(ag.tree_map(lambda _: ag.Value(next(counter)), model)))
         if not walk.paths or len(walk.paths) != next(counter):
             raise TypeError(
                 f"This {type(model).__name__} has no parameters, or some without a name. Keep "

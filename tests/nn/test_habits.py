@@ -56,12 +56,13 @@ def test_a_frozen_layer_is_saved_and_stays_frozen_once_loaded(tmp_path, optimize
         (lambda self, x: setattr(self, "mean", x.mean(0)), "changes its 'layers.1.mean'"),
         (lambda self, x: self.seen.append(1), "changes its 'layers.1.seen.0'"),
         (lambda self, x: self.mean.fill(1), "fit would lose"),
+        (lambda self, x: self.value.fill(1), "fit would lose"),
     ],
 )
 def test_a_model_that_keeps_something_in_itself_is_refused(keep, cause):
     class Keeping(nn.Module):
         def __init__(self):
-            self.mean, self.seen = np.zeros(1), []
+            self.mean, self.value, self.seen = np.zeros(1), ag.Value([0.0]), []
 
         def __call__(self, x):
             keep(self, x)

@@ -250,3 +250,34 @@ def test_the_copy_of_a_constant_is_a_constant(duplicate):
     frozen = duplicate(ag.stop_gradient(ag.Value([1.0, 2.0])))
     np.sum(frozen * ag.Value(3.0)).backward()
     assert frozen.grad is None and np.array(frozen).tolist() == [1, 2]
+
+
+class Standardised(nn.Module):
+    def __init__(self, inputs=None):
+        self.layer = nn.Linear(2, 2, mask=np.ones((2, 2)) if inputs is None else np.eye(2))
+        self.mean = self.scale = None
+        if inputs is not None:
+            self.mean, self.scale = np.mean(inputs, axis=0), np.std(inputs)
+
+    def __call__(self, x):
+        return self.layer((x - self.mean) / self.scale)
+
+
+def test_arrays_that_are_no_parameters_are_kept_too(tmp_path):
+    inputs = np.array([[1.0, 2.0], [3.0, 6.0]])
+    model = Standardised(inputs)
+    nn.fit(model, inputs, [0, 1], epochs=1, checkpoint=tmp_path / "run", compile=False)
+    nn.save(model, tmp_path / "model")
+    for name in "run", "model":
+        loaded = nn.load(tmp_path / name, like=Standardised())
+        assert np.array_equal(nn.predict(loaded, inputs), nn.predict(model, inputs))
+    like = Standardised()
+    del like.mean
+    with pytest.raises(ValueError, match=r"no place for: \['mean'\]"):
+        nn.load(tmp_path / "model", like=like)
+
+
+def test_a_version_1_file_with_constants_loads():
+    loaded = nn.load(FIXTURES / "constants-v1.safetensors", like=Standardised())
+    assert (loaded.mean.tolist(), loaded.scale) == ([2, 4], np.sqrt(3.5))
+    assert loaded.layer.mask.tolist() == [[True, False], [False, True]]
