@@ -16,6 +16,7 @@ from nn.full_batch import Derivatives, FullBatch, total
 from nn.inputs import as_array, as_examples, is_lazy
 from nn.objective import Objective
 from nn.run import Weights
+from nn.vetting import check_is_mean, check_model_and_loss
 
 FAN_IN = 8  # how many parts one task adds up
 
@@ -84,7 +85,7 @@ def _check(recipe: bytes, weights: Weights, X: Any, t: Any, share: float) -> Any
     """Check one chunk, and give its first and its last example."""
     try:
         X, t = as_examples(X, t)
-        _derivatives(recipe).objective.check(weights, X, t, 1)
+        check_model_and_loss(_derivatives(recipe).objective, weights, X, t, 1)
     except ValueError as error:
         error.add_note("Raised while checking one chunk, from whose start the examples count.")
         raise
@@ -93,7 +94,7 @@ def _check(recipe: bytes, weights: Weights, X: Any, t: Any, share: float) -> Any
 
 def _check_sample(recipe: bytes, weights: Weights, rows: list[Any]) -> None:
     objective, (X, t) = _derivatives(recipe).objective, map(np.concatenate, zip(*rows))
-    objective.check_is_mean(weights, X, t)
+    check_is_mean(objective, weights, X, t)
     try:
         np.asarray(objective(weights, X[:1], t[:1]))
     except ag.ConversionError:

@@ -12,6 +12,7 @@ import autograd as ag
 from nn.inputs import rows_in
 from nn.objective import Function, Objective
 from nn.run import Weights
+from nn.vetting import check_is_mean, check_model_and_loss
 
 PIECE_BYTES = 1 << 20  # how much of a memory-mapped array is worked on at a time
 
@@ -55,9 +56,9 @@ class FullBatch:
     def check(self, weights: Weights, batch_size: int | None = None) -> None:
         """Refuse what training in such batches could not take, or with None validation."""
         objective, size = self.derivatives.objective, piece_size(self.X, self.t)
-        objective.check(weights, self.X, self.t, min(batch_size or 1, size))
+        check_model_and_loss(objective, weights, self.X, self.t, min(batch_size or 1, size))
         if size < (batch_size or len(self.X)):
-            objective.check_is_mean(weights, self.X, self.t)
+            check_is_mean(objective, weights, self.X, self.t)
 
     def follow_changes(self) -> None:
         """Catch up with what a callback did to the model or the loss. Here, `jit` sees to that."""

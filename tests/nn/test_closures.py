@@ -77,3 +77,14 @@ def test_the_validation_loss_is_that_of_all_the_rows_at_once():
     model, loss = nn.Linear(1, 1), functools.partial(nn.squared_error, reduction="sum")
     history = nn.fit(model, X, T, loss=loss, epochs=1, validation=(rows, 3 * rows))
     assert_allclose(history.validation_loss, [loss(model(rows), 3 * rows).item()])
+
+
+def test_validation_takes_outputs_that_have_no_row_for_each_example():
+    rows = np.random.default_rng(0).normal(size=(2500, 1))
+    model = nn.Sequential(nn.Linear(1, 1), lambda y: (y, np.var(y)))
+
+    def loss(outputs, t):
+        return nn.squared_error(outputs[0], t) + outputs[1]
+
+    history = nn.fit(model, X, T, loss=loss, epochs=1, validation=(rows, 3 * rows))
+    assert_allclose(history.validation_loss, [loss(model(rows), 3 * rows).item()])
