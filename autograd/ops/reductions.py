@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from autograd.ops.dispatch import as_array, implements
 from autograd.primitive import Primitive, Rule, builtin
 from autograd.support.arrays import float_dtype
-from autograd.support.shortcuts import broadcast_to, quick_sum, zero_where
+from autograd.support.shortcuts import broadcast_to, quick_sum, reduced, zero_where
 from autograd.support.traits import Family, Flow
 
 Axes = tuple[int, ...]
@@ -29,14 +30,14 @@ def axes_of(a: Any, axis: Any) -> Axes:
     return tuple(sorted(normalize_axis_tuple(axis, a.ndim)))
 
 
-def kept(reduced: Any, axis: Axes, keepdims: bool) -> Any:
+def kept(result: Any, axis: Axes, keepdims: bool) -> Any:
     """A reduction's result or cotangent, shaped to broadcast against its argument."""
-    if keepdims or not reduced.ndim:
-        return reduced
-    shape = list(reduced.shape)
+    if keepdims or not result.ndim:
+        return result
+    shape = list(result.shape)
     for position in axis:
         shape.insert(position, 1)
-    return reduced.reshape(shape)
+    return result.reshape(shape)
 
 
 def merged(a: Any, axis: Axes) -> Any:
@@ -67,13 +68,17 @@ def _extreme_rule(loses: Callable[[Any, Any], Any]) -> Rule:
 
 
 total = reduction(
-    np.add.reduce,
+    partial(reduced, np.add),
     lambda g, out, x, axis, keepdims: broadcast_to(kept(g, axis, keepdims), x.shape),
     name="sum",
     flow=Flow.MOVES,
 )
-largest = reduction(np.maximum.reduce, _extreme_rule(np.less), name="max", flow=Flow.SELECTS)
-smallest = reduction(np.minimum.reduce, _extreme_rule(np.greater), name="min", flow=Flow.SELECTS)
+largest = reduction(
+    partial(reduced, np.maximum), _extreme_rule(np.less), name="max", flow=Flow.SELECTS
+)
+smallest = reduction(
+    partial(reduced, np.minimum), _extreme_rule(np.greater), name="min", flow=Flow.SELECTS
+)
 # NaN equals nothing, so it loses here even where there is nothing else.
 largest_number = reduction(
     np.fmax.reduce, _extreme_rule(np.not_equal), name="nanmax", flow=Flow.SELECTS

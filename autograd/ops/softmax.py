@@ -10,7 +10,7 @@ from autograd.ops.dispatch import floating
 from autograd.ops.reductions import Axes, axes_of
 from autograd.primitive import builtin
 from autograd.support.scopes import scope
-from autograd.support.shortcuts import quick_sum
+from autograd.support.shortcuts import quick_sum, reduced
 from autograd.support.traits import Family, Flow
 
 
@@ -21,7 +21,7 @@ def _peak(x: Any, axis: Any) -> Any:
 
 
 def _log_softmax(x: Any, axis: Axes) -> Any:
-    shifted = x - _peak(x, axis)
+    shifted = x - reduced(np.maximum if x.size else np.add, x, axis, True)
     return shifted - np.log(quick_sum(np.exp(shifted), axis, True))
 
 

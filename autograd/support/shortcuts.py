@@ -9,6 +9,23 @@ from typing import Any
 import numpy as np
 
 from autograd.support.arrays import reduced_shape
+from autograd.support.keeping import SMALL
+
+FEW_TERMS = 12
+
+
+def reduced(ufunc: np.ufunc, x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
+    """`ufunc.reduce`. Along the last axis NumPy pays for each result, so few terms go by slices."""
+    if type(x) is np.ndarray and x.size > SMALL and x.ndim - 1 in axis and x.dtype.char in "fd":
+        lengths = [x.shape[k] for k in axis]
+        if 1 < math.prod(lengths) <= min(FEW_TERMS, x.size**0.5 / 16):
+            terms = np.moveaxis(x, axis, range(len(axis)))
+            first, second, *rest = [terms[at] for at in np.ndindex(*lengths)]
+            out = ufunc(first, second)
+            for term in rest:
+                ufunc(out, term, out)
+            return np.expand_dims(out, axis) if keepdims else out
+    return ufunc.reduce(x, axis, keepdims=keepdims)
 
 
 def quick_sum(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
@@ -20,6 +37,8 @@ def quick_sum(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
             ones = _ones(matrix[not across_rows], x.dtype)
             x = x if x.ndim == 2 and x.shape == matrix else x.reshape(matrix)
             return (ones.dot(x) if across_rows else x.dot(ones)).reshape(shape)
+    if type(x) is np.ndarray:
+        return reduced(np.add, x, axis, keepdims)
     return x.sum(axis=axis, keepdims=keepdims)
 
 

@@ -181,7 +181,8 @@ class Reach:
         self.names |= attributes - _REFLECTION if is_installed else attributes
         for part in () if is_installed else ("__code__", "__defaults__", "__kwdefaults__"):
             # IPython's %autoreload replaces these in place.
-            self.tests.append((f"{{}}.{part} is {{}}", function, getattr(function, part)))
+            if (now := getattr(function, part)) is not None:
+                self.tests.append((f"{{}}.{part} is {{}}", function, now))
         self._unnamed.append((vars(function), set(vars(function))))
         for name in named & function.__globals__.keys():
             if not (is_installed and _is_imported(function.__globals__[name], function)):

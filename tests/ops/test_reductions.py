@@ -56,3 +56,13 @@ def test_a_dominant_entry_keeps_its_tiny_slope():
 def test_initial_takes_the_dtype_of_the_result(function):
     counts = np.array([2, 3])
     assert ag.jit(lambda x: function(x, initial=2.5))(counts) == function(counts, initial=2.5)
+
+
+@pytest.mark.parametrize("function", [np.sum, np.max, np.min])
+@pytest.mark.parametrize("axis", [-1, 0, (0, 2), (2, 3), 1])
+@pytest.mark.parametrize("keepdims", [False, True])
+def test_a_large_array_reduces_along_short_axes_as_in_numpy(function, axis, keepdims):
+    x = np.random.default_rng(0).integers(-9, 9, (2, 500, 3, 4)).astype(np.float32)[::-1]
+    x[1, 7, 2, 0], x[0, 9, 1, 1] = np.nan, np.inf
+    found = function(ag.Value(x), axis=axis, keepdims=keepdims).data
+    np.testing.assert_array_equal(found, function(x, axis=axis, keepdims=keepdims), strict=True)
