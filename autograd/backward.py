@@ -67,7 +67,7 @@ class Sweep:
 
     def run(self, found: list[tuple[Node, Any]] | None = None) -> None:
         """Sweep down to the floor. `found` collects the cotangent of every node on the way."""
-        cotangents, waiting = self.cotangents, self.waiting
+        cotangents, owned, waiting = self.cotangents, self.cotangents.owned, self.waiting
         step = mirrored(self.step) if self.outer else self.step
         with np.errstate(all="ignore"):  # dead elements would warn for nothing
             while waiting:
@@ -75,8 +75,8 @@ class Sweep:
                 g = cotangents.pop(node)
                 if found is not None and node.grad is not UNREACHABLE:
                     found.append((node, g))
-                    if cotangents.owned:
-                        cotangents.owned.discard(node)
+                    if owned:
+                        owned.discard(node)
                 if node.op is not None:
                     try:
                         step(node, g)
@@ -84,8 +84,8 @@ class Sweep:
                         where = f" in {node.scope}" if node.scope else ""
                         error.add_note(f"Raised in the backward pass of {node.op.name}{where}.")
                         raise
-                if cotangents.owned:
-                    cotangents.owned.discard(node)
+                if owned:
+                    owned.discard(node)
 
     def step(self, node: Node, g: Any) -> None:
         """Apply the rules of one node, and send the results to its parents."""
@@ -100,8 +100,9 @@ class Sweep:
         elif mask is not None or node.tags & self.outer or not op.is_plain or type(g) is Several:
             call, rules, passage = self.prepare(node, g, mask)
 
-        cotangents = self.cotangents
-        for position, parent in enumerate(node.parents):
+        cotangents, position = self.cotangents, -1
+        for parent in node.parents:
+            position += 1  # enumerate would show in a graph of scalars
             if parent is None or not parent.tags & self.tag or parent.order < self.oldest:
                 continue
             rule = rules[position] if position < len(rules) else None
@@ -116,10 +117,12 @@ class Sweep:
                 or (type(part) is ndarray and part.shape == like.shape and part.dtype is like.dtype)
             ):
                 # What `send` would do, without its calls: they cost more than a small rule.
-                if parent not in cotangents and parent.order > self.floor:
+                if parent in cotangents:
+                    total = cotangents[parent]
+                    part = part if total is None else total + part
+                elif parent.order > self.floor:
                     heappush(self.waiting, (-parent.order, parent))
-                total = cotangents.get(parent)
-                cotangents[parent] = part if total is None else total + part
+                cotangents[parent] = part
                 continue
             self.send(parent, part, part_mask, like, node)
         if mask is not None:

@@ -65,22 +65,22 @@ class Primitive:
         tags = 0
         is_light = self.is_routine  # nothing to protect from change, and nothing large to let go of
         for arg in args:
-            if type(arg) is not Value and type(arg) not in _PLAIN_NUMBERS:
-                if type(arg) is not ndarray or arg.dtype not in _CLEAN_DTYPES:
-                    arg = admit(self.accept(arg), mode)  # it may be a list of Values
+            if type(arg) is not Value:
+                if type(arg) not in _PLAIN_NUMBERS:
+                    if type(arg) is not ndarray or arg.dtype not in _CLEAN_DTYPES:
+                        arg = admit(self.accept(arg), mode)  # it may be a list of Values
+                    is_light = False
                 if not isinstance(arg, Value):
-                    is_light = False
-            if isinstance(arg, Value):
-                if arg._link is not None:
-                    arg._link.refresh(arg)
-                tags |= arg._tags
-                parents.append(arg._node)
-                arg = arg._data
-                if type(arg) is ndarray and arg.size > SMALL:
-                    is_light = False
-            else:
-                parents.append(None)
-            data.append(arg)
+                    parents.append(None)
+                    data.append(arg)
+                    continue
+            if arg._link is not None:
+                arg._link.refresh(arg)
+            tags |= arg._tags
+            parents.append(arg._node)
+            data.append(arg._data)
+            if type(arg._data) is ndarray and arg._data.size > SMALL:
+                is_light = False
 
         if tags & TRACED and mode.trace is None:
             raise escaped()
