@@ -9,7 +9,7 @@ demo: .venv/.installed
 test: .venv/.installed
 	$(BIN)/python -m pytest -q -n auto
 
-# The random graphs take an hour or two, on all cores. For a part, from a first seed of your own:
+# The random graphs take about two hours of processor time. For a part, from another seed:
 # make stress SEED=500000 ARGS="random_graphs --rounds 1000".
 stress: .venv/.installed
 	$(BIN)/python -m tests.stress $(ARGS)
