@@ -45,6 +45,11 @@ class Mode:
     def seeing(self, visible: int, lean: bool = False) -> Mode:
         return Mode(visible, self.trace, self.lean or lean, self.sealed, self.substitutes)
 
+    def with_substitutes(self, substitutes: dict[int, Any] | None) -> Mode:
+        if substitutes is self.substitutes:
+            return self
+        return Mode(self.visible, self.trace, self.lean, self.sealed, substitutes)
+
 
 MODE: ContextVar[Mode] = ContextVar("mode", default=Mode())  # noqa: B039 (immutable)
 

@@ -139,7 +139,7 @@ def _call_plainly(forward: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
     mode = MODE.get()
     # Its rules and any replay run later, when the substitutes that hold now are gone.
     hidden = mode.substitutes and dict.fromkeys(mode.substitutes)
-    with entering(Mode(mode.visible, mode.trace, mode.lean, mode.sealed, hidden)):
+    with entering(mode.with_substitutes(hidden)):
         out = forward(*map(_read_only, args), **kwargs)
     parts = [_accepted(part, repr(name)) for part in (out if isinstance(out, tuple) else [out])]
     if not isinstance(out, tuple) and parts[0].dtype.kind in "iu" and type(out) is int:

@@ -2,9 +2,8 @@
 
 from functools import partial
 
-import generated
 import numpy as np
-from mathematics import weight_shapes
+from generated import dense
 from models import Network
 from rows import Row
 
@@ -51,18 +50,14 @@ def gated_recurrent(m, weights, sequence):
     return (m.fold(gated_step, weights, start, sequence) ** 2).mean()
 
 
-def network(batch, sizes, rng):
-    return generated.network(batch, weight_shapes(sizes), sizes[:1], np.float64, rng)
-
-
 def sequences(length, rng):
     shapes = [(2, HIDDEN), (HIDDEN, HIDDEN), (HIDDEN,)] * 3
     return [rng.normal(0, 0.1, shape) for shape in shapes], rng.normal(size=(length, 32, 2))
 
 
 ROWS = {
-    "mixture-density": Row("grad", mixture_density, partial(network, 1000, (1, 20, 9))),
-    "poisson": Row("grad", poisson, partial(network, 1024, (2, 32, 32, 1))),
+    "mixture-density": Row("grad", mixture_density, partial(dense, 1000, (1, 20, 9), np.float64)),
+    "poisson": Row("grad", poisson, partial(dense, 1024, (2, 32, 32, 1), np.float64)),
     "leapfrog": Row(
         "call", leapfrog, lambda rng: [*rng.normal(size=(2, 10)), rng.normal(size=(500, 10))]
     ),

@@ -14,6 +14,10 @@ LOSSES = ["cross_entropy", "squared_error", "binary_cross_entropy", "hinge"]
 REGULARIZERS = ["none", "decay", "tangent", "tikhonov"]
 
 
+def dense(batch, sizes, dtype, rng):
+    return network(batch, weight_shapes(sizes), sizes[:1], dtype, rng)
+
+
 def network(batch, shapes, input_shape, dtype, rng):
     """Weights, inputs and one-hot targets."""
     fans = [shape[0] if len(shape) <= 2 else math.prod(shape[1:]) for shape in shapes]

@@ -13,9 +13,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from generated import dense
 from measure import median_seconds
 from rows import Row
-from workloads import ROWS, network
+from workloads import ROWS
 
 HERE = Path(__file__).resolve().parent
 PEERS_PYTHON = HERE.parent / ".venv-peers" / "bin" / "python"
@@ -30,7 +31,7 @@ def swing(steps, m, angle):
 def scaled(batch=5000, width=100, steps=None):
     if steps:
         return Row("grad", partial(swing, steps), lambda rng: [np.float64(1.0)])
-    return Row("grad", "loss", partial(network, batch, (20, width, 5), np.float64))
+    return Row("grad", "loss", partial(dense, batch, (20, width, 5), np.float64))
 
 
 SCALED = {

@@ -8,17 +8,14 @@ import applications
 import generated
 import numpy as np
 from families import FAMILIES, square_matrix, squared
-from mathematics import FLAT_SIZES, weight_shapes
+from generated import dense
+from mathematics import FLAT_SIZES
 from models import Network
 from rows import Row
 
 
-def network(batch, sizes, dtype, rng):
-    return generated.network(batch, weight_shapes(sizes), sizes[:1], dtype, rng)
-
-
 def flat_network(rng):
-    weights, X, T = network(256, FLAT_SIZES, np.float64, rng)
+    weights, X, T = dense(256, FLAT_SIZES, np.float64, rng)
     return np.concatenate([w.ravel() for w in weights]), X, T
 
 
@@ -28,11 +25,11 @@ def flat_network_and_direction(rng):
 
 
 ROWS = {
-    "tiny": Row("grad", "loss", partial(network, 32, (2, 16, 2), np.float64)),
-    "digits": Row("grad", "loss", partial(network, 64, (64, 32, 10), np.float32)),
-    "mnist": Row("grad", "loss", partial(network, 128, (784, 128, 10), np.float32)),
-    "large": Row("grad", "loss", partial(network, 1024, (784, 512, 10), np.float32)),
-    "tall": Row("grad", "loss", partial(network, 20000, (8, 32, 3), np.float64)),
+    "tiny": Row("grad", "loss", partial(dense, 32, (2, 16, 2), np.float64)),
+    "digits": Row("grad", "loss", partial(dense, 64, (64, 32, 10), np.float32)),
+    "mnist": Row("grad", "loss", partial(dense, 128, (784, 128, 10), np.float32)),
+    "large": Row("grad", "loss", partial(dense, 1024, (784, 512, 10), np.float32)),
+    "tall": Row("grad", "loss", partial(dense, 20000, (8, 32, 3), np.float64)),
     "hvp": Row("hvp", "flat_loss", flat_network_and_direction),
     "hessian": Row("hessian", "flat_loss", flat_network),
     "jacobian": Row("jacobian", "flat_outputs", lambda rng: flat_network(rng)[:2]),

@@ -125,7 +125,8 @@ def fit(
     remaining = 0 if history.stopped else epochs - done
 
     def augment_now(X: np.ndarray, rng: np.random.Generator) -> Any:
-        with objective.at(run.weights):  # it may consult the model, as adversarial training does
+        # It may consult the model, as adversarial training does.
+        with ag.substituting(parameters, list(run.weights)):
             return augment and augment(X, rng)
 
     def end_epoch(value: float) -> bool:

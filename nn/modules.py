@@ -106,6 +106,9 @@ class Walk:
         self.modules: dict[int, int] = {}
         self.module(module, ())
 
+    def named_constants(self) -> list[tuple[str, Any]]:
+        return list(zip(map(dotted, self.constant_paths), self.constants))
+
     def module(self, module: Module, path: Path) -> None:
         self.modules[id(module)] = len(self.modules)
         self.module_paths.append(path)
@@ -153,16 +156,14 @@ def contents(model: Any) -> dict[str, Any]:
     if not isinstance(model, Module):
         return {}
     walk = Walk(model)
-    names = map(dotted, walk.paths + walk.constant_paths)
-    # A walk makes a new Body each time.
-    return {n: x for n, x in zip(names, walk.parameters + walk.constants) if type(x) is not Body}
+    named = [*zip(map(dotted, walk.paths), walk.parameters), *walk.named_constants()]
+    return {name: x for name, x in named if type(x) is not Body}  # each walk makes a new Body
 
 
 def with_constants(module: Module, new: dict[str, Any]) -> Any:
     """A copy of a module, with other constants under some of the names that `contents` gives."""
     walk = Walk(module)
-    names = map(dotted, walk.constant_paths)
-    constants = [Constant(None, new.get(name, old)) for name, old in zip(names, walk.constants)]
+    constants = [Constant(None, new.get(name, old)) for name, old in walk.named_constants()]
     return _unflatten((tuple(walk.steps), tuple(constants)), walk.parameters)
 
 

@@ -73,8 +73,7 @@ def constants_of(model: Any) -> dict[str, Any]:
 
 
 def _constants(holder: Module) -> dict[str, Any]:
-    walk = Walk(holder)
-    return {dotted(path[1:]): x for path, x in zip(walk.constant_paths, walk.constants)}
+    return {name.partition(".")[2]: x for name, x in Walk(holder).named_constants()}
 
 
 def _holding(model: Any) -> Any:

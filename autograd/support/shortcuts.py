@@ -30,16 +30,16 @@ def reduced(ufunc: np.ufunc, x: Any, axis: tuple[int, ...], keepdims: bool) -> A
 
 def quick_sum(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
     """`x.sum`, by BLAS where NumPy's own loop is slow: across rows, and along short ones."""
-    if type(x) is np.ndarray and x.dtype.char in "fd" and x.flags.c_contiguous:
+    if type(x) is not np.ndarray:
+        return x.sum(axis=axis, keepdims=keepdims)
+    if x.dtype.char in "fd" and x.flags.c_contiguous:
         plan = _as_product(x.shape, axis, keepdims)
         if plan is not None:
             matrix, across_rows, shape = plan
             ones = _ones(matrix[not across_rows], x.dtype)
             x = x if x.ndim == 2 and x.shape == matrix else x.reshape(matrix)
             return (ones.dot(x) if across_rows else x.dot(ones)).reshape(shape)
-    if type(x) is np.ndarray:
-        return reduced(np.add, x, axis, keepdims)
-    return x.sum(axis=axis, keepdims=keepdims)
+    return reduced(np.add, x, axis, keepdims)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from autograd.context import MODE, Mode, entering
+from autograd.context import MODE, entering
 from autograd.ops.dispatch import as_array
 from autograd.support.trees import flatten_results
 from autograd.value import Value, constant, handle
@@ -44,5 +44,5 @@ def substituting(values: Any, substitutes: Any) -> Iterator[None]:
         x = x._current() if isinstance(x, Value) else constant(x.copy())
         names = [value] if mode.trace is None else mode.trace.note_substitution(value)
         table |= dict.fromkeys(map(id, names), handle(x._data, x._node, x._tags))
-    with entering(Mode(mode.visible, mode.trace, mode.lean, mode.sealed, table)):
+    with entering(mode.with_substitutes(table)):
         yield
