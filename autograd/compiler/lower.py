@@ -13,6 +13,7 @@ from autograd.compiler.expansions import EXPANSIONS, NoLowering, expanded
 from autograd.compiler.selections import select_in_place_of_sum
 from autograd.compiler.simplify import Simplifier
 from autograd.compiler.strides import Window, bounds, coordinates, whole, window
+from autograd.compiler.symbols import can_link
 from autograd.compiler.tensors import BOOL, CAST, INDEX, TANH_SLOPE, WHERE, Kind, Tensor, is_native
 from autograd.ops import (
     copies,
@@ -183,7 +184,7 @@ class Lowering(Simplifier):
         if op is selection.select:
             choices = [self.tensor(arg, dtype) for arg in args[1:]]
             return self.map(WHERE, [self.tensor(args[0]), *choices], dtype)
-        if op is transcendental.tanh_slope:
+        if op is transcendental.tanh_slope and can_link(TANH_SLOPE, dtype, len(args)):
             return self.map(TANH_SLOPE, [self.tensor(arg, dtype) for arg in args], dtype)
 
         ufunc = getattr(np, op.name, None)
@@ -197,7 +198,7 @@ class Lowering(Simplifier):
         is_fixed_power = ufunc is np.power and tensors[1].kind is Kind.FILL
         if is_fixed_power and (power := self._power(tensors[0], float(tensors[1].detail))):
             return self.broadcast(power, step.spec.shape)
-        if not has_instruction(ufunc, wanted[0]):
+        if not has_instruction(ufunc, wanted[0]) or not can_link(ufunc, wanted[0], len(args)):
             raise NoLowering
         return self.map(ufunc, tensors, dtype)
 

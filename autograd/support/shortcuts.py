@@ -23,7 +23,7 @@ def reduced(ufunc: np.ufunc, x: Any, axis: tuple[int, ...], keepdims: bool) -> A
             first, second, *rest = [terms[at] for at in np.ndindex(*lengths)]
             out = ufunc(first, second)
             for term in rest:
-                ufunc(out, term, out)
+                ufunc(out, term, out=out)
             return np.expand_dims(out, axis) if keepdims else out
     return ufunc.reduce(x, axis, keepdims=keepdims)
 
@@ -76,7 +76,7 @@ def zero_where(drops: Any, x: Any) -> Any:
 
 def broadcast_to(x: Any, shape: tuple[int, ...]) -> Any:
     """`np.broadcast_to`, several times sooner for a contiguous array of the same rank or none."""
-    if isinstance(x, np.generic):
+    if issubclass(type(x), np.generic):
         return np.ndarray(shape, x.dtype, x, 0, (0,) * len(shape))
     strides = _broadcast_strides(x.shape, shape, x.itemsize) if type(x) is np.ndarray else None
     if strides is None or not x.flags.c_contiguous:

@@ -171,7 +171,7 @@ class Code:
         self.parameters = [Reg(self, type, f"%p{at}") for at, type in enumerate(parameters)]
         self.lines = ["start:"]
         self.block = "start"
-        self.declarations: set[str] = set()
+        self.declarations: dict[str, str] = {}  # by the name of the function
         self._names = itertools.count()
 
     def text(self, name: str) -> str:
@@ -208,7 +208,7 @@ class Code:
         """Call a function of the process by its name, or any function through a pointer."""
         if isinstance(function, str):
             types = ", ".join(str(arg.type) for arg in args)
-            self.declarations.add(f"declare {result or 'void'} @{function}({types})")
+            self.declarations[function] = f"declare {result or 'void'} @{function}({types})"
         callee = f"@{function}" if isinstance(function, str) else function.name
         instruction = f"call {result or 'void'} {callee}({', '.join(map(str, args))})"
         return self.emit(result, instruction) if result else self.lines.append(instruction)
@@ -288,5 +288,5 @@ class Code:
 
 
 def module(functions: dict[str, Code]) -> str:
-    declarations = sorted(set().union(*[code.declarations for code in functions.values()]))
+    declarations = sorted({d for code in functions.values() for d in code.declarations.values()})
     return "\n".join([*declarations, *[code.text(name) for name, code in functions.items()]])
