@@ -64,10 +64,11 @@ def _close(engine: Any, context: Any) -> None:
 
 _libraries: weakref.WeakValueDictionary[Any, Library] = weakref.WeakValueDictionary()
 _lock = llvm.ffi.lib._lock  # which llvmlite holds in each call, those of finalizers too
-# A child must not inherit LLVM halfway through another thread's work.
-os.register_at_fork(
-    before=_lock.__enter__, after_in_parent=_lock.__exit__, after_in_child=_lock.__exit__
-)
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    # A child must not inherit LLVM halfway through another thread's work.
+    os.register_at_fork(
+        before=_lock.__enter__, after_in_parent=_lock.__exit__, after_in_child=_lock.__exit__
+    )
 
 
 def load(source: str, machine: Machine) -> Library:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import ctypes
 import functools
 import os
@@ -18,16 +19,23 @@ _FASTCALL = 0x80
 
 
 def thread_count() -> int:
-    """VALUEGRAD_NUM_THREADS if it is set, or else the number of cores that we may run on."""
+    """VALUEGRAD_NUM_THREADS if it is set, or else our cores, up to OMP_NUM_THREADS."""
     setting = os.environ.get("VALUEGRAD_NUM_THREADS")
     if setting is None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return min(cores or 1, MOST_THREADS)
+        return min(cores or 1, _openmp_limit(), MOST_THREADS)
     if not setting.isdecimal() or not 1 <= int(setting) <= MOST_THREADS:
         raise ValueError(
             f"VALUEGRAD_NUM_THREADS must be from 1 to {MOST_THREADS}, not {setting!r}."
         )
     return int(setting)
+
+
+def _openmp_limit() -> int:
+    """The share that joblib, Dask or a cluster's scheduler gives this process."""
+    outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    # The variable is not ours, so nonsense in it is ignored, as OpenMP ignores it.
+    return int(outermost) if outermost.isdecimal() and int(outermost) else MOST_THREADS
 
 
 class Runtime:
@@ -38,7 +46,8 @@ class Runtime:
         definition = (ctypes.addressof(self.name), self.library.address("call"), _FASTCALL, 0)
         self.definition = (ctypes.c_int64 * 4)(*definition)
         self._forget_workers()
-        os.register_at_fork(after_in_child=self._forget_workers)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forget_workers)
         # Never freed: workers may still be looking for work while the interpreter shuts down.
         python_api("Py_IncRef", None, ctypes.py_object)(self)
 
@@ -69,7 +78,8 @@ class Runtime:
             self.library.address("worker")
         )
         args = (ctypes.addressof(self.pool), thread)
-        threading.Thread(target=work, args=args, name=f"valuegrad-{thread}", daemon=True).start()
+        worker = threading.Thread(target=work, args=args, name=f"valuegrad-{thread}", daemon=True)
+        contextvars.Context().run(worker.start)  # or it may keep the caller's context for ever
 
 
 @functools.cache

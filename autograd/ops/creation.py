@@ -36,7 +36,7 @@ def _full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> A
 def _full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
     fill_value, dtype = as_array(fill_value), dtype or a.dtype
     if isinstance(fill_value, Value):
-        order = "F" if np.isfortran(np.asarray(a._data)) else "C"
+        order = "F" if np.asarray(a._data).flags.fnc else "C"
         return _full(a.shape if shape is None else shape, fill_value, dtype, order)
     return assignable(np.full_like(a._data, fill_value, dtype, shape=shape))
 

@@ -82,26 +82,38 @@ def _new_array(code: Code, wanted: Reg) -> Reg:
     return code.call(_numpy_function(code, _NEW_FROM_DESCR), POINTER, *args)
 
 
-def _take_memory(code: Code, pool: Reg, size: Reg) -> tuple[Reg, Reg]:
-    """The last call's memory if it is large enough, since fresh pages are slow. The GIL is held."""
-    spare, spare_size = pool.word(Pool.SPARE, POINTER), pool.word(Pool.SPARE_SIZE)
-    pool.at(Pool.SPARE, I64).store(code.number(0))
-    pool.at(Pool.SPARE_SIZE, I64).store(code.number(0))
+def _swap_spare(pool: Reg, memory: Reg) -> Reg:
+    """One atomic step, so that a block has one owner even where Python has no GIL."""
+    return pool.code.emit(POINTER, f"atomicrmw xchg {pool.at(Pool.SPARE, I64)}, {memory} acq_rel")
 
-    def fresh() -> Reg:
+
+def _take_memory() -> Code:
+    """A block whose first word is its size: the spare if it will do, since fresh pages are slow."""
+    code = Code(POINTER, I64, result=POINTER)
+    (pool, size), null = code.parameters, code.number(0, POINTER)
+    spare = _swap_spare(pool, null)
+    with code.when(spare.differs(null)):
+        with code.when(spare.load(I64) >= size):
+            code.leave(spare)
         code.python("PyMem_RawFree", None, spare)
-        return code.python("PyMem_RawMalloc", POINTER, size)
+    fresh = code.python("PyMem_RawMalloc", POINTER, size)
+    with code.when(fresh.differs(null)):
+        fresh.store(size)
+    code.leave(fresh)
+    return code
 
-    return code.rarely(spare_size < size, fresh, spare), size.intrinsic("smax", spare_size)
 
-
-def _keep_memory(code: Code, pool: Reg, memory: Reg, size: Reg) -> None:
-    keeps = (size <= MOST_KEPT) & pool.word(Pool.SPARE_SIZE).equals(0)
-    with code.when(keeps):
-        pool.at(Pool.SPARE, I64).store(memory)
-        pool.at(Pool.SPARE_SIZE, I64).store(size)
-    with code.when(~keeps):
+def _keep_memory() -> Code:
+    code = Code(POINTER, POINTER)
+    pool, memory = code.parameters
+    with code.when(memory.load(I64) > MOST_KEPT):
         code.python("PyMem_RawFree", None, memory)
+        code.leave()
+    older = _swap_spare(pool, memory)
+    with code.when(older.differs(code.number(0, POINTER))):
+        code.python("PyMem_RawFree", None, older)
+    code.leave()
+    return code
 
 
 def _call(pool_address: int) -> Code:
@@ -141,9 +153,10 @@ def _call(pool_address: int) -> Code:
     is_long = plan.word(Plan.THREADED).differs(0)
     helpers = is_long.choose(pool.word(Pool.WORKERS), 0)
     shared, scratch = plan.word(Plan.SHARED), plan.word(Plan.SCRATCH)
-    memory, size = _take_memory(code, pool, shared + scratch * (helpers + 1) + 64)
+    size = shared + scratch * (helpers + 1) + 64  # with room to skip the first word, and to align
+    memory = code.call(Reg(code, POINTER, "@take_memory"), POINTER, pool, size)
     out_of_memory_if_null(memory)
-    aligned = (memory.convert("ptrtoint", I64) + 63) & -64
+    aligned = (memory.convert("ptrtoint", I64) + 64) & -64
     for slot, start in zip(Slots, [code.number(0), aligned, aligned + shared]):
         slots.at(slot, I64).store(start)
 
@@ -155,7 +168,7 @@ def _call(pool_address: int) -> Code:
         code.call_own("run_stage", pool, stage, slots, count, scratch, helpers)
     with code.when(is_long):
         code.python("PyEval_RestoreThread", None, interpreter.load(POINTER))
-    _keep_memory(code, pool, memory, size)
+    code.call_own("keep_memory", pool, memory)
 
     with code.loop(0, n_outputs, may_skip=True) as i:
         with code.when(record(Plan.OUTPUTS, i.index, Array).word(Array.UNWRAP).differs(0)):
@@ -169,4 +182,5 @@ def _call(pool_address: int) -> Code:
 
 
 def source(pool_address: int) -> str:
-    return module({**pool_functions(), "call": _call(pool_address)})
+    memory = {"take_memory": _take_memory(), "keep_memory": _keep_memory()}
+    return module({**pool_functions(), **memory, "call": _call(pool_address)})

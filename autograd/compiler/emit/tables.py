@@ -15,7 +15,7 @@ Array = IntEnum("Array", "DTYPE SCALAR_TYPE OTHER_TYPE NDIM SHAPE UNWRAP", start
 StageWord = IntEnum("StageWord", "CALLS N_CALLS BLOCKS LENGTH EXTENT SHARED", start=0)
 Pool = IntEnum(
     "Pool",
-    "WORKERS BUSY OPEN INSIDE STAGE SLOTS N_SLOTS SCRATCH HELPERS SPARE SPARE_SIZE REST",
+    "WORKERS BUSY OPEN INSIDE STAGE SLOTS N_SLOTS SCRATCH HELPERS SPARE REST",
     start=0,
 )
 Thread = IntEnum("Thread", "TAKEN LOCK ASLEEP", start=0)  # these follow the pool's, for each thread
