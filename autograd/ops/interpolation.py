@@ -53,6 +53,8 @@ def clamp(x: Any, low: Any, high: Any) -> Any:
 def _interp(
     x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
 ) -> Any:
+    if not x.size and xp.shape == fp.shape == (0,):  # some versions of NumPy refuse this
+        return np.interp(np.empty(x.shape), [], [], period=period) + x.astype(np.float64)
     if xp.ndim != 1 or xp.shape != fp.shape or not xp.size:
         raise ValueError(
             f"xp and fp must be vectors of one length, and not empty, but have shapes {xp.shape} "

@@ -86,7 +86,7 @@ def outcome(call, x):
         return [np.array(y.data if isinstance(y, ag.Value) else y) for y in ag.leaves(tree)]
 
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             result = eval(call, {"np": np, "x": x, "sliding_window_view": sliding_window_view})
     except (ValueError, TypeError, IndexError):
         return None

@@ -31,6 +31,12 @@ def method(ufunc, how, forms, **options):
     return Entry((ufunc, how), UFUNCS[ufunc], call=call, forms=forms, examples=4, **options)
 
 
+def power_by_fold(x, axis=0, keepdims=False):
+    """NumPy's own `power.reduce` gives wrong numbers on processors with AVX-512."""
+    result = functools.reduce(np.power, np.moveaxis(x, axis, 0))
+    return np.expand_dims(result, axis) if keepdims else result
+
+
 ENTRIES = [
     Entry(np.prod, NEAR_ONE, forms=reducing(initial=st.sampled_from([1, 1.5])), examples=12),
     few(np.cumsum, REAL, forms=FLATTENING),
@@ -38,7 +44,8 @@ ENTRIES = [
     few(np.cumulative_sum, REAL, forms=STANDARD),
     few(np.cumulative_prod, REAL, forms=STANDARD),
     *[method(f, "accumulate", ALONG) for f in UFUNCS],
-    *[method(f, "reduce", ONE_AXIS) for f in UFUNCS],
+    *[method(f, "reduce", ONE_AXIS) for f in UFUNCS if f is not np.power],
+    method(np.power, "reduce", ONE_AXIS, reference=power_by_fold),
     *[
         method(f, "reduce", reducing(initial=st.just(0.5)), name=f"{f.__name__}.reduce-initial")
         for f in (np.maximum, np.logaddexp, np.hypot)
