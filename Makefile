@@ -42,7 +42,7 @@ bench: .venv/.installed .venv-peers/.installed
 	$(UNSET) $(BIN)/python benchmarks/run.py $(ARGS)
 	$(if $(ARGS),,$(UNSET) $(BIN)/python benchmarks/processes.py --mnist "$(MNIST)")
 
-.venv/.installed: pyproject.toml
+.venv/.installed: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@

@@ -8,6 +8,7 @@ versions that the metadata allows on this Python, and also run the doctests and 
 """
 
 import argparse
+import importlib.metadata
 import os
 import re
 import subprocess
@@ -42,7 +43,7 @@ def run(*command: str | Path, cwd: Path, env: dict[str, str] | None = None) -> N
 
 
 def lowest(requirements: list[str]) -> list[str]:
-    return [requirement.replace(">=", "==") for requirement in requirements]
+    return [requirement.replace(">=", "==", 1) for requirement in requirements]
 
 
 def check(way: str, folder: Path) -> None:
@@ -56,12 +57,14 @@ def check(way: str, folder: Path) -> None:
         run(*install, f"git+{CHECKOUT.as_uri()}", cwd=folder)
     else:
         run(*pip, "wheel", "--no-deps", clone, cwd=folder)
+        (wheel,) = folder.glob("*.whl")
+        (metadata,) = importlib.metadata.distributions(path=[str(wheel)])
         project = tomllib.loads((clone / "pyproject.toml").read_text("utf-8"))["project"]
-        extras = project["optional-dependencies"]
-        needs = project["dependencies"] + [need for name in EXTRAS for need in extras[name]]
+        needs = [need for need in metadata.requires if "extra ==" not in need]
+        needs += [need for name in EXTRAS for need in project["optional-dependencies"][name]]
         versions = {"oldest": lowest(needs), "newest": needs}
-        others = [*versions[way], "pytest", "pandas"] if way in versions else []
-        run(*install, *folder.glob("*.whl"), *others, cwd=folder)
+        others = [*versions[way], "pytest", "pandas", "xarray"] if way in versions else []
+        run(*install, wheel, *others, cwd=folder)
 
     example = re.findall(r"```python\n(.*?)```", (clone / "README.md").read_text("utf-8"), re.S)[0]
     bare = {**os.environ, "PATH": str(python.parent)}

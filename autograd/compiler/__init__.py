@@ -9,7 +9,9 @@ blocks     runs neighbouring kernels block by block, for the cache and for threa
 memory     gives each buffer a place
 emit/      kernels -> LLVM IR
 native     kernels -> a built-in function, run by the tables and threads of the shared runtime
-program    native steps and NumPy calls, in order
+pipeline   all of the above, and then native steps and NumPy calls in order
+replay     NumPy calls alone, where machine code cannot run
+program    one or the other
 signature  what two calls must share for one program to serve both
 entry      the quick way into a program
 jit        the cache and the guards

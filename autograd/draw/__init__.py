@@ -15,6 +15,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from autograd.compiler.jit import Compiled
 from autograd.support.registry import method
 from autograd.value import Value
 
@@ -26,8 +27,8 @@ def draw(subject: Any, /, *args: Any, primitives: bool = False, max_nodes: int =
     """The graph behind a Value (or nested Values), or that of a function called with `args`.
 
     The result is a `graphviz.Digraph` that shows itself in a notebook, and whose `pipe` and
-    `render` need no `dot` program. `primitives=True` opens operations such as `np.std`. A graph of
-    more than `max_nodes` is cut down. A function from `ag.jit` is drawn as its fused loops.
+    `render` use pygraphviz, or else `dot`. `primitives=True` opens operations such as `np.std`. A
+    graph of more than `max_nodes` is cut down. A function from `ag.jit` shows its fused loops.
 
     >>> w = ag.Value([1.0, 2.0], name="w")
     >>> "np.std" in ag.draw(np.std(w)).pipe(format="svg", encoding="utf-8")
@@ -35,7 +36,7 @@ def draw(subject: Any, /, *args: Any, primitives: bool = False, max_nodes: int =
     >>> "∂ sin" in ag.draw(ag.grad(np.sin), 1.0).source
     True
     """
-    from autograd.draw import cutting, fusion, steps, style, tracing
+    from autograd.draw import cutting, steps, style, tracing
 
     if not isinstance(max_nodes, int) or max_nodes < 1:
         raise ValueError(f"max_nodes must be a positive integer, not {max_nodes!r}.")
@@ -45,7 +46,9 @@ def draw(subject: Any, /, *args: Any, primitives: bool = False, max_nodes: int =
                 "Only a function is drawn with arguments. To draw several Values, pass a list."
             )
         boxes = steps.boxes_of(tracing.of_values(subject), primitives)
-    elif fusion.is_compiled(subject) and not primitives:
+    elif isinstance(getattr(subject, "__func__", subject), Compiled) and not primitives:
+        from autograd.draw import fusion  # needs LLVM
+
         boxes = fusion.boxes_of(tracing.of_function(subject, args))
     else:
         boxes = steps.boxes_of(tracing.of_function(subject, args), primitives)

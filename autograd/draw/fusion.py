@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.fuse import array_behind, fuse
-from autograd.compiler.jit import Compiled
 from autograd.compiler.kernels import LOAD, NUMBER, REDUCE, Buffer, Kernel
 from autograd.compiler.lower import Operand, lower
 from autograd.compiler.tensors import Kind
@@ -18,10 +17,6 @@ from autograd.draw.tracing import Subject
 from autograd.support.scopes import Scope
 
 _REDUCTIONS = {np.add: "sum", np.maximum: "max", np.minimum: "min"}
-
-
-def is_compiled(function: Any) -> bool:
-    return isinstance(getattr(function, "__func__", function), Compiled)
 
 
 def boxes_of(subject: Subject) -> list[Box]:

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import os
+import shutil
 import threading
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import graphviz
-import pygraphviz
 from graphviz.backend.rendering import get_outfile
 
 _ENGINE = threading.Lock()  # Graphviz keeps its state in globals
+_NO_ENGINE = """Rendering needs pygraphviz or Graphviz's `dot` program, and neither is usable: {}
+- If that names a missing library, pygraphviz needs the system's. On Debian or Ubuntu:
+  apt install libglib2.0-0 libx11-6 libxext6 libxrender1 libexpat1
+- Otherwise `pip install pygraphviz`. Where it has no wheel, put `dot` on the PATH: `apk add
+  graphviz` on Alpine, or see https://graphviz.org/download.
+A drawing's `.source` and `.save()` work without either."""
 
 
 class Drawing(graphviz.Digraph):
@@ -26,6 +32,13 @@ class Drawing(graphviz.Digraph):
         return "<drawing of a graph: trust the notebook to see it, or call .render()>"
 
     def _pipe_lines(self, engine: str, format: str, lines: Iterable[str], **options: Any) -> bytes:
+        try:
+            import pygraphviz
+        except ImportError as error:
+            if not shutil.which("dot"):
+                raise ImportError(_NO_ENGINE.format(error), name="pygraphviz") from error
+            variant = {key: options[key] for key in ("renderer", "formatter")}
+            return graphviz.pipe(engine, format, "".join(lines).encode(), **variant)
         device = ":".join(filter(None, [format, options["renderer"], options["formatter"]]))
         with _ENGINE:
             return pygraphviz.AGraph(string="".join(lines)).draw(format=device, prog=engine)

@@ -118,3 +118,30 @@ def test_the_pictured_example_is_up_to_date(tmp_path, monkeypatch):
         for path in (tmp_path / "graph.svg", docs / "images/graph.svg")
     )
     assert sorted(made) == sorted(kept)
+
+
+@pytest.fixture
+def broken_pygraphviz(tmp_path, monkeypatch):
+    (tmp_path / "pygraphviz.py").write_text("raise ImportError('libX11.so.6: cannot open')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "pygraphviz", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+
+def test_without_an_engine_only_rendering_fails_and_says_what_to_install(
+    broken_pygraphviz, tmp_path
+):
+    drawing = ag.draw(np.sin(ag.Value(1.0)))
+    assert "sin" in Path(drawing.save(tmp_path / "graph.gv")).read_text("utf-8")
+    for render in drawing.pipe, lambda: drawing.render(outfile=tmp_path / "graph.svg"):
+        with pytest.raises(ImportError, match=r"(?s)libX11.so.6.*apt install.*pip install"):
+            render()
+    assert not (tmp_path / "graph.svg").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for dot is a shell script")
+def test_without_pygraphviz_the_dot_program_renders(broken_pygraphviz, tmp_path):
+    (tmp_path / "dot").write_text('#!/bin/sh\necho "$@"; /bin/cat')
+    (tmp_path / "dot").chmod(0o755)
+    drawing = ag.draw(ag.Value(1.0, name="权重"))
+    assert drawing.pipe(format="svg", encoding="utf-8") == f"-Kdot -Tsvg\n{drawing.source}"

@@ -24,7 +24,7 @@ _TYPE, _SCALAR = _HEAD - 8, _HEAD
 _DATA, _NDIM, _SHAPE, _DTYPE, _FLAGS = (_HEAD + 8 * word for word in (0, 1, 2, 5, 6))
 _DTYPE_SCALAR, _DTYPE_BYTE_ORDER = _HEAD, _HEAD + 10
 _CONTIGUOUS_AND_ALIGNED = 0x101
-_NEW_FROM_DESCR, _RETURN = 94, 76  # in NumPy's table of C functions
+_ABI_VERSION, _ARRAY_TYPE, _RETURN, _NEW_FROM_DESCR = 0, 2, 76, 94  # in NumPy's table
 
 MOST_KEPT = 128 << 20  # bytes of working memory that stay allocated between calls
 
@@ -33,10 +33,34 @@ def python_api(name: str, result: Any, *arguments: Any) -> Any:
     return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
 
 
-def _numpy_function(code: Code, position: int) -> Reg:
+def _numpy_table() -> int:
     pointer = python_api("PyCapsule_GetPointer", ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    table = pointer(np._core._multiarray_umath._ARRAY_API, None)  # type: ignore[attr-defined]
-    return code.number(table, POINTER).word(position, POINTER)
+    return pointer(np._core._multiarray_umath._ARRAY_API, None)  # type: ignore[attr-defined]
+
+
+def _numpy_function(code: Code, position: int) -> Reg:
+    return code.number(_numpy_table(), POINTER).word(position, POINTER)
+
+
+def layout_is_known() -> bool:
+    """Whether the places above hold what Python says. A pointer is followed only if all else is."""
+
+    def read(address: int, kind: Any = ctypes.c_int64) -> Any:
+        return kind.from_address(address).value
+
+    array, number, table = np.empty((3, 5), ">f4"), np.float64(1.5), _numpy_table()
+    return (
+        read(table + 8 * _ARRAY_TYPE) == read(id(array) + _TYPE) == id(np.ndarray)
+        and ctypes.PYFUNCTYPE(ctypes.c_uint)(read(table + 8 * _ABI_VERSION))() >> 24 == 2
+        and read(id(array) + _DATA) == array.ctypes.data
+        and read(id(array) + _NDIM, ctypes.c_int32) == array.ndim
+        and read(id(array) + _DTYPE) == id(array.dtype)
+        and read(id(array) + _FLAGS, ctypes.c_int32) == array.flags.num
+        and read(id(array.dtype) + _DTYPE_SCALAR) == id(array.dtype.type)
+        and read(id(array.dtype) + _DTYPE_BYTE_ORDER, ctypes.c_char) == b">"
+        and all(read(id(x) + _SCALAR, ctypes.c_double) == x for x in (number, float(number)))
+        and read(read(id(array) + _SHAPE) + 8) == array.shape[1]
+    )
 
 
 def _check_input(code: Code, given: Reg, wanted: Reg, slot: Reg) -> None:

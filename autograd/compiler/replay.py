@@ -1,0 +1,38 @@
+"""Running a graph by NumPy alone, with the same inputs and outputs as machine code."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from autograd.support.traits import Family
+from autograd.tracing.graph import Graph, GuardFailed, Spec, Step, check_result
+
+
+def contiguous(data: Any, spec: Spec) -> np.ndarray:
+    try:
+        return np.require(data, spec.dtype, ["C", "A", "E"]).view(spec.dtype)
+    except OverflowError:  # a Python integer beyond 64 bits
+        raise GuardFailed from None
+
+
+def replay(graph: Graph, *inputs: Any) -> tuple[Any, ...] | None:
+    if not all(map(_fits, inputs, graph.inputs)):
+        return None
+    given = [
+        np.asarray(x).item() if spec.weak else x if spec.shape else np.asarray(x)[()]
+        for x, spec in zip(inputs, graph.inputs)
+    ]
+    with np.errstate(all="ignore"):  # as quiet about infinities as machine code
+        return tuple(np.array(y, order="C")[()] for y in graph.replay(given, _forward))
+
+
+def _fits(x: Any, spec: Spec) -> bool:
+    is_array = (type(x) is np.ndarray and x.flags.c_contiguous) or isinstance(x, np.generic | float)
+    return is_array and Spec.of(x)[:2] == spec[:2]
+
+
+def _forward(step: Step, args: list[Any]) -> Any:
+    result = step.op.forward(*args, **step.kwargs)
+    return check_result(result, step.spec) if step.op.family is Family.OPAQUE else result
