@@ -63,15 +63,20 @@ class Sweep:
                 self.masks.owned.discard(node)
         elif total is None or node in self.masks:
             self.masks.add(node, mask, like, child)
+        if total is not None and like is not None and like.dtype.itemsize < 8:
+            cotangents.count_term(node, like.dtype)
         cotangents.add(node, part, like, child)
 
     def run(self, found: list[tuple[Node, Any]] | None = None) -> None:
         """Sweep down to the floor. `found` collects the cotangent of every node on the way."""
         cotangents, owned, waiting = self.cotangents, self.cotangents.owned, self.waiting
+        widened = cotangents.widened
         step = mirrored(self.step) if self.outer else self.step
         with np.errstate(all="ignore"):  # dead elements would warn for nothing
             while waiting:
                 node = heappop(waiting)[1]
+                if widened and node in widened:
+                    cotangents.narrow(node)
                 g = cotangents.pop(node)
                 if found is not None and node.grad is not UNREACHABLE:
                     found.append((node, g))
@@ -86,6 +91,8 @@ class Sweep:
                         raise
                 if owned:
                     owned.discard(node)
+            for node in list(widened):  # those at the floor
+                cotangents.narrow(node)
 
     def step(self, node: Node, g: Any) -> None:
         """Apply the rules of one node, and send the results to its parents."""
@@ -114,7 +121,12 @@ class Sweep:
                     part_mask = passage.onward(position, part)
             elif not self.masks and (
                 type(part) is type(like) is float64
-                or (type(part) is ndarray and part.shape == like.shape and part.dtype is like.dtype)
+                or (
+                    type(part) is ndarray
+                    and part.shape == like.shape
+                    and part.dtype is like.dtype
+                    and (parent not in cotangents or part.itemsize == 8)
+                )
             ):
                 # What `send` would do, without its calls: they cost more than a small rule.
                 if parent in cotangents:

@@ -10,6 +10,7 @@ import numpy as np
 
 from autograd.node import Node
 from autograd.support.arrays import shape_of
+from autograd.support.precision import loses_digits
 from autograd.support.shortcuts import quick_sum
 from autograd.support.traits import Family
 
@@ -41,6 +42,19 @@ class Totals(dict[Node, Any]):
 
     def __init__(self) -> None:
         self.owned: set[Node] = set()
+        self.terms: dict[float, int] = {}  # by the order of a node, so as not to keep it alive
+        self.widened: dict[Node, np.dtype] = {}  # the sums now in float64, and their own dtypes
+
+    def count_term(self, node: Node, dtype: np.dtype) -> None:
+        """Note one more term for a sum of narrow floats, and go on in float64 once it is long."""
+        terms = self.terms[node.order] = self.terms.get(node.order, 1) + 1
+        if loses_digits(dtype, terms) and node not in self.widened:
+            self.widened[node] = dtype
+            self[node] = self[node].astype(np.float64)
+
+    def narrow(self, node: Node) -> None:
+        """Round a widened sum, which is complete."""
+        self[node] = self[node].astype(self.widened.pop(node))
 
     def add(self, node: Node, part: Any, like: Any, child: Any) -> None:
         """Add what a rule of `child` returned to the sum for `node`, whose data is as `like`."""

@@ -71,7 +71,8 @@ def binary_cross_entropy(outputs: Any, targets: Any, reduction: str = "mean") ->
             "Binary targets must be 0, 1 or a probability between them, "
             f"but one is {t[~is_probability][0].item()}."
         )
-    return _reduce(t * softplus(-a) + (1 - t) * softplus(a), a.shape[:1], reduction)
+    terms = _weighted(t, softplus(-a)) + _weighted(1 - t, softplus(a))
+    return _reduce(terms, a.shape[:1], reduction)
 
 
 @ag.scope("nn.cross_entropy")
@@ -87,8 +88,7 @@ def cross_entropy(outputs: Any, targets: Any, reduction: str = "mean") -> Any:
     log_y, targets = ag.log_softmax(_scores(outputs)), as_array(targets)
     shape = log_y.shape
     if targets.shape == shape:
-        t = in_dtype(_probabilities(targets), log_y.dtype)
-        terms = t * np.where((t == 0) & (log_y == -np.inf), 0, log_y)  # 0 ln 0 is 0
+        terms = _weighted(in_dtype(_probabilities(targets), log_y.dtype), log_y)
     else:
         terms = np.where(_is_label(targets, shape), log_y, 0)
     return _reduce(terms, shape[:-1], reduction, factor=-1)
@@ -105,7 +105,8 @@ def hinge(scores: Any, labels: Any, margin: float = 1.0, reduction: str = "mean"
     if isinstance(margin, str) or not margin >= 0:
         raise ValueError(f"margin must be a number that is not negative, not {margin!r}.")
     is_label = _is_label(as_array(labels), s.shape)
-    excess = in_dtype(s - np.where(is_label, s, 0).sum(axis=-1, keepdims=True) + margin, s.dtype)
+    right = np.where(is_label, s, 0).sum(axis=-1, keepdims=True)
+    excess = in_dtype(np.where(is_label, 0, s) - right + margin, s.dtype)  # never ∞ - ∞ at a label
     return _reduce(np.where(is_label | (excess <= 0), 0, excess), s.shape[:-1], reduction)
 
 
@@ -134,6 +135,11 @@ def _paired(outputs: Any, targets: Any) -> tuple[Any, Any]:
             )
         t = t.reshape(y.shape)
     return y, in_dtype(t, y.dtype)
+
+
+def _weighted(probability: Any, logarithm: Any) -> Any:
+    """Their product, where 0 ln 0 is 0."""
+    return probability * np.where((probability == 0) & np.isinf(logarithm), 0, logarithm)
 
 
 def _scores(outputs: Any) -> Any:
@@ -186,4 +192,6 @@ def _reduce(terms: Any, examples: tuple[int, ...], reduction: str, factor: float
     if not count:
         raise ValueError("There are no examples to take the mean loss of.")
     axes = tuple(range(len(examples), terms.ndim)) if reduction == "none" else None
+    if terms.dtype == np.float16:  # which holds neither a large sum nor a large count
+        return _reduce(terms.astype(np.float32), examples, reduction, factor).astype(np.float16)
     return terms.sum(axis=axes) / (count / factor)

@@ -272,5 +272,6 @@ def _sum_in_two_levels(kernel: Kernel, blocks: int, machine: Machine) -> tuple[K
 
     reduction.args = (Op.load(Access(parts, Window((*shape, blocks), (*strides, size)))),)
     total = Kernel(shape, kernel.position, (blocks,), reduction, outer)
+    total.run = min(kernel.run, 1)  # the parts have used up the allowance for rounding
     choose_loop(total, machine)
     return dataclasses.replace(kernel, reduction=partial, stores=stores), total

@@ -11,6 +11,8 @@ import math
 from collections import defaultdict
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from autograd.compiler.blocks import LARGEST_PART
 from autograd.compiler.emit.operations import cost
 from autograd.compiler.kernels import NUMBER, REDUCE, Access, Buffer, Kernel, Op, Store
@@ -18,6 +20,7 @@ from autograd.compiler.lower import Lowered, Operand
 from autograd.compiler.strides import Window, compose, coordinates, whole, window
 from autograd.compiler.tensors import Kind, Tensor, is_native
 from autograd.node import ancestors
+from autograd.support.precision import RUN, loses_digits
 
 BUDGET = 96  # the cost of one kernel's operations; it bounds compile time, and loops then repeat
 MOST_COPIES = 6  # of one operation, where it is computed again rather than stored
@@ -279,6 +282,10 @@ class Fusion:
             if tensor.kind is Kind.REDUCE:
                 outer = frozenset(range(len(kernel.shape)))
                 kernel.reduction = Op(REDUCE, tensor.dtype, args, tensor.detail[0], outer)
+                if tensor.detail[0] is np.add and loses_digits(
+                    tensor.dtype, math.prod(kernel.summed)
+                ):
+                    kernel.run = RUN
                 return kernel.reduction
             return Op(tensor.detail, tensor.dtype, args, None, loops)
 

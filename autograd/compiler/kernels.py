@@ -110,6 +110,7 @@ class Kernel:
     summed: Shape = ()
     reduction: Op | None = None
     stores: list[Store] = field(default_factory=list)
+    run: int = 0  # if set, a float32 sum moves to a float64 total after so many terms
     serial: bool = False  # its stores may hit an element twice, so their order matters
 
     vector: int | None = None  # the loop that runs across vector lanes

@@ -12,7 +12,7 @@ from autograd.compiler.emit.operations import has_instruction
 from autograd.compiler.expansions import EXPANSIONS, NoLowering, expanded
 from autograd.compiler.selections import select_in_place_of_sum
 from autograd.compiler.simplify import Simplifier
-from autograd.compiler.strides import Window, bounds, coordinates, whole, window
+from autograd.compiler.strides import Shape, Window, bounds, coordinates, whole, window
 from autograd.compiler.symbols import can_link
 from autograd.compiler.tensors import BOOL, CAST, INDEX, TANH_SLOPE, WHERE, Kind, Tensor, is_native
 from autograd.ops import (
@@ -27,6 +27,7 @@ from autograd.ops import (
 )
 from autograd.ops.linalg.factors import cholesky
 from autograd.primitive import identity, pick, stop
+from autograd.support.precision import loses_digits
 from autograd.support.registry import PRIMITIVES
 from autograd.support.traits import Family
 from autograd.tracing.graph import Graph, Slot, Spec, Step, guard
@@ -76,6 +77,7 @@ class Lowering(Simplifier):
         self.checks: list[Tensor] = []
         self.probes: list[Tensor] = []
         self.calls: dict[Any, Any] = {}
+        self.unrounded: dict[Tensor, Tensor] = {}  # the float64 sums behind long scatters
 
     def inline(self, graph: Graph, inputs: list[Any]) -> list[Tensor]:
         known = list(inputs)
@@ -145,6 +147,8 @@ class Lowering(Simplifier):
                 return x
             if arg.weak and x.dtype.kind == "i" and dtype.kind in "iu":
                 self.require_fit(x, dtype)
+            if x.dtype.kind == "f" and dtype.kind in "iu":
+                raise NoLowering  # out of range, the result depends on how NumPy was compiled
             return self.cast(x, dtype)
         if type(arg) is float and dtype is not None and dtype.kind == "f":
             return self.fill(arg, (), dtype)
@@ -195,24 +199,35 @@ class Lowering(Simplifier):
         if result != dtype or len(set(wanted)) > 1 or not is_native(wanted[0]):
             raise NoLowering
         tensors = [self.tensor(arg, loop) for arg, loop in zip(args, wanted)]
-        is_fixed_power = ufunc is np.power and tensors[1].kind is Kind.FILL
-        if is_fixed_power and (power := self._power(tensors[0], float(tensors[1].detail))):
-            return self.broadcast(power, step.spec.shape)
         if not has_instruction(ufunc, wanted[0]) or not can_link(ufunc, wanted[0], len(args)):
             raise NoLowering
+        if ufunc is np.power:
+            return self.broadcast(
+                self._power(tensors[0], tensors[1], step.spec.shape), step.spec.shape
+            )
         return self.map(ufunc, tensors, dtype)
 
-    def _power(self, x: Tensor, exponent: float) -> Tensor | None:
+    def _power(self, x: Tensor, y: Tensor, shape: Shape) -> Tensor:
+        if y.kind is Kind.FILL and (product := self._whole_power(x, float(y.detail))):
+            return product
+        power = self.map(np.power, [x, y], x.dtype)
+        if y.size > 1 or y.shape == shape:
+            return power
+        # For one shared exponent of 0.5 NumPy takes the root, which differs at -inf and -0.0.
+        is_half = self.map(np.equal, [y, self.fill(0.5, (), y.dtype)], BOOL)
+        return self.map(WHERE, [is_half, self.map(np.sqrt, [x], x.dtype), power], x.dtype)
+
+    def _whole_power(self, x: Tensor, exponent: float) -> Tensor | None:
         """Small whole powers by multiplication, which is within a few ulp."""
         if exponent in (0, 1):
             return x if exponent else self.fill(1, x.shape, x.dtype)
         if exponent in (2, 3, 4, 5, 6):
-            halves = [self._power(x, exponent // 2), self._power(x, exponent - exponent // 2)]
+            halves = [self._whole_power(x, n) for n in (exponent // 2, exponent - exponent // 2)]
             return self.map(np.multiply, halves, x.dtype)  # type: ignore[arg-type]
         if exponent in (-1, -2, -3):
             one = self.fill(1, x.shape, x.dtype)
-            return self._power(self.map(np.divide, [one, x], x.dtype), -exponent)
-        return self.map(np.sqrt, [x], x.dtype) if exponent == 0.5 and x.shape else None
+            return self._whole_power(self.map(np.divide, [one, x], x.dtype), -exponent)
+        return None
 
     def reduction(self, step: Step, x: Any) -> Tensor:
         if step.op not in _REDUCERS or (step.op is reductions.total and step.spec.dtype == BOOL):
@@ -283,7 +298,15 @@ class Lowering(Simplifier):
         if shifts is None and (box := _as_box(part, x.shape)):
             return self.write(x, box[0], self.reshape(new, box[1]), adds)
         shifts = shifts or self.fill(0, part.shape, INDEX)
-        return self.make(Kind.SCATTER, [x, shifts, new], (adds, part), shape, dtype)
+        picks = math.prod(np.broadcast_shapes(*[self.tensor(array).shape for array in arrays]))
+        if not (adds and loses_digits(dtype, picks)):
+            return self.make(Kind.SCATTER, [x, shifts, new], (adds, part), shape, dtype)
+        wide = np.dtype(np.float64)
+        x, new = self.unrounded.get(x) or self.cast(x, wide), self.cast(new, wide)
+        sums = self.make(Kind.SCATTER, [x, shifts, new], (adds, part), shape, wide)
+        rounded = self.cast(sums, dtype)
+        self.unrounded[rounded] = sums  # so that a chain of scatters stays in one array
+        return rounded
 
     def _locate(self, x: Tensor, template: Any, arrays: Any) -> tuple[Window, Tensor | None]:
         """Where an index points in `x`: a window, and how far the arrays shift each element."""

@@ -25,6 +25,7 @@ from autograd.compiler.strides import (
 from autograd.compiler.tensors import CAST, WHERE, Kind, Tensor, is_native
 from autograd.ops.shapes import inverse_permutation
 from autograd.support.keeping import SMALL, compact
+from autograd.support.shortcuts import reduced
 
 MOST_PIECES = 32  # an array with more pieces than this is built before it is written to again
 _FREE_LAYOUT = (Kind.VIEW, Kind.MAP, Kind.REDUCE)
@@ -187,7 +188,9 @@ class Simplifier:
                 x if len(args) == 1 else self.map(np.multiply, args, x.dtype), shape
             )
         if len(args) == 1 and _is_constant(x):
-            return self.constant(np.asarray(op.reduce(as_numpy(x), tuple(axes), x.dtype)))
+            return self.constant(
+                np.asarray(reduced(op, as_numpy(x), tuple(axes), False)).astype(x.dtype)
+            )
         is_product = op is np.add and len(args) == 1 and _is_map(x, np.multiply)
         if is_product and all(a.kind is Kind.VIEW and a.detail.repeats for a in x.args):
             args = x.args

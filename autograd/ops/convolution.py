@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from autograd.ops.dispatch import implements
 from autograd.primitive import Primitive, builtin
+from autograd.support.precision import loses_digits
 from autograd.support.traits import Family
 
 
@@ -33,6 +34,8 @@ def _correlate(a: Any, v: Any, start: int, length: int) -> Any:
     n, m = a.shape[-1], v.shape[-1]
     if n < m:  # the shorter one slides
         return _correlate(v[..., ::-1], a[..., ::-1], start + m - n, length)
+    if loses_digits(dtype := np.promote_types(a.dtype, v.dtype), m):
+        return _correlate(a.astype(np.float64), v.astype(np.float64), start, length).astype(dtype)
     if a.ndim == v.ndim == 1:
         return _of_vectors(a, v, start, length)
     if v.size and not np.isfinite(v).all() and a.size:  # zeros at the ends would make NaN of it

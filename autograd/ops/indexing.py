@@ -19,6 +19,7 @@ from autograd.ops.views import view
 from autograd.primitive import Primitive, builtin, operand
 from autograd.support.arrays import shape_of
 from autograd.support.keeping import SMALL, held_only_by, stand_in
+from autograd.support.precision import loses_digits
 from autograd.support.registry import PRIMITIVES, method
 from autograd.support.traits import Family, Flow
 from autograd.totals import Patch
@@ -47,9 +48,37 @@ def _accumulate(new: Any, x: Any, *arrays: Any, index: Template, in_place: bool 
     out = x if in_place else np.array(x)
     if not arrays:
         out[index] += new
-    elif not _add_flat(out, new, arrays, index):
+        return out
+    if out.itemsize < 8 and loses_digits(out.dtype, picks := np.broadcast(*arrays).size):
+        if out.size <= picks:
+            out[...] = _in_float64(new, out, arrays, index)
+            return out
+        new = _merge_repeats(new, out, arrays, index)
+    if not _add_flat(out, new, arrays, index):
         np.add.at(out, _filled(index, arrays), new)
     return out
+
+
+def _in_float64(new: Any, x: np.ndarray, arrays: tuple[Any, ...], index: Template) -> Any:
+    new, x = np.asarray(new, np.float64), x.astype(np.float64)
+    return _accumulate(new, x, *arrays, index=index, in_place=True)
+
+
+def _merge_repeats(new: Any, x: np.ndarray, arrays: tuple[Any, ...], index: Template) -> Any:
+    """`new` with the terms for each place summed into one of them, and zeros for the others.
+
+    That takes time for the terms alone, where widening `x` would take it for the whole array.
+    """
+    shape = stand_in(x.shape, _BOOL)[_filled(index, arrays)].shape  # NumPy checks the index
+    layout, picked = Layout.of(index, x.ndim), np.broadcast(*arrays)
+    chosen = np.empty([x[layout.basic].shape[axis] for axis in layout.axes], np.intp)
+    chosen[arrays] = np.arange(picked.size).reshape(picked.shape)
+    terms = chosen[arrays]  # for each term, one that goes to the same place
+    if not loses_digits(x.dtype, np.bincount(terms.ravel()).max()):
+        return new
+    zeros = np.zeros((*shape[: layout.at], picked.size, *shape[layout.at + picked.ndim :]), x.dtype)
+    sums = _in_float64(new, zeros, (terms,), (*[slice(None)] * layout.at, ARRAY))
+    return sums.astype(x.dtype).reshape(shape)
 
 
 def _add_flat(out: np.ndarray, new: Any, arrays: tuple[Any, ...], index: Template) -> bool:
@@ -235,7 +264,7 @@ def _item(item: Any) -> Any:
         if _PLAIN_ENDS.issuperset(map(type, ends)):
             return item
         return slice(*[end if end is None else operator.index(end) for end in ends])
-    if isinstance(item, np.integer):
+    if issubclass(type(item), np.integer):
         return int(item)
     if isinstance(item, list | tuple | range) and not len(item):
         return np.zeros(0, np.intp)

@@ -71,7 +71,8 @@ class Sample:
         is_flat = span == 0
         span = span + is_flat
         # At zero the power 3/2 has the root's value, a slope of 0 and no second derivative.
-        power = is_flat.astype(x.dtype) + 0.5
+        # The spread of one number is 0 everywhere, like its variance.
+        power = np.where(self.count == 1, 1, is_flat.astype(x.dtype) + 0.5)
         return span * self.variance((x - low) / span, ddof) ** power
 
     def finish(self, result: Any, keepdims: bool) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import warnings
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.sparse import sparse_product
 from autograd.primitive import Primitive, builtin
+from autograd.support.precision import LONG_PRODUCT, long_product
 from autograd.support.registry import FUNCTIONS
 from autograd.support.traits import Family
 
@@ -22,17 +24,31 @@ def _rows(x: Any, core: int = 1) -> Any:
 
 
 def _matmul(a: Any, b: Any) -> Any:
-    if a.ndim == 2 == b.ndim and a.size <= 1 << 14 >= b.size:
+    if a.ndim == 2 == b.ndim and a.size <= LONG_PRODUCT >= b.size:
         return a.dot(b)  # the same call to BLAS, by a shorter way
     if b.ndim == 2 and a.ndim > 2 and a.shape[-1] == b.shape[0]:
-        return (_rows(a) @ b).reshape(*a.shape[:-1], b.shape[1])
-    return a @ b
+        return _matmul(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
+    return a @ b if a.shape[-1] <= LONG_PRODUCT else long_product(np.matmul, a, b, -2)
+
+
+def _matrix_times_vector(a: Any, x: Any) -> Any:
+    if a.ndim == 2 and x.ndim > 1:
+        return _matmul(x, a.T)
+    product: Any = operator.matmul if x.ndim == 1 else np.matvec
+    return product(a, x) if x.shape[-1] <= LONG_PRODUCT else long_product(product, a, x)
+
+
+def _vector_times_vector(x: Any, y: Any) -> Any:
+    if x.ndim == 1 < y.ndim:
+        x, y = y, x
+    product: Any = operator.matmul if y.ndim == 1 else np.vecdot
+    return product(x, y) if y.shape[-1] <= LONG_PRODUCT else long_product(product, x, y)
 
 
 def _outer_sum(u: Any, v: Any, shared: bool) -> Any:
     """The outer products of two stacks of vectors; their sum, if one matrix met them all."""
     if shared and u.ndim > 1:
-        return _rows(u).mT @ _rows(v)
+        return _product(_rows(u).mT, _rows(v))
     return u[..., :, None] * v[..., None, :]
 
 
@@ -54,7 +70,7 @@ matmul: Primitive = builtin(
     core=(2, 2),
 )
 matvec: Primitive = builtin(
-    lambda a, x: a @ x if x.ndim == 1 else _matmul(x, a.T) if a.ndim == 2 else np.matvec(a, x),
+    _matrix_times_vector,
     lambda g, out, a, x: _outer_sum(g, x, a.ndim == 2),
     lambda g, out, a, x: matvec(a.mT, g),
     name="matvec",
@@ -62,7 +78,7 @@ matvec: Primitive = builtin(
     core=(2, 1),
 )
 vecdot = builtin(
-    lambda x, y: x @ y if y.ndim == 1 else y @ x if x.ndim == 1 else np.vecdot(x, y),
+    _vector_times_vector,
     lambda g, out, x, y: g[..., None] * y,
     lambda g, out, x, y: g[..., None] * x,
     name="vecdot",

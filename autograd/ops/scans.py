@@ -18,6 +18,7 @@ from autograd.ops.piecewise import same
 from autograd.ops.reductions import Axes, folding, kept, merged, reduction
 from autograd.ops.shapes import inverse_permutation, resized_axis
 from autograd.primitive import Primitive, Rule, builtin
+from autograd.support.precision import loses_digits
 from autograd.support.registry import PRIMITIVES
 from autograd.support.traits import Family, Flow
 
@@ -43,8 +44,15 @@ def _previous(x: Any, axis: int, fill: Any, reverse: bool = False) -> Any:
     return _padded(rest, axis, fill, at_end=reverse)
 
 
+def _running_sum(x: Any, axis: int, reverse: bool) -> Any:
+    x = _flipped(x, axis, reverse)
+    is_long = loses_digits(x.dtype, x.shape[axis])
+    sums = x.cumsum(axis, np.float64).astype(x.dtype) if is_long else x.cumsum(axis)
+    return _flipped(sums, axis, reverse)
+
+
 running_sum: Primitive = scan(
-    lambda x, axis, reverse: _flipped(_flipped(x, axis, reverse).cumsum(axis), axis, reverse),
+    _running_sum,
     lambda g, out, x, axis, reverse: running_sum(g, axis=axis, reverse=not reverse),
     name="cumsum",
     flow=Flow.MOVES,

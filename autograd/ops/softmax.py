@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from autograd.ops.dispatch import floating
-from autograd.ops.reductions import Axes, axes_of
+from autograd.ops.reductions import Axes, axes_of, total
 from autograd.primitive import builtin
 from autograd.support.scopes import scope
 from autograd.support.shortcuts import quick_sum, reduced
@@ -21,7 +21,12 @@ def _peak(x: Any, axis: Any) -> Any:
 
 
 def _log_softmax(x: Any, axis: Axes) -> Any:
-    shifted = x - reduced(np.maximum if x.size else np.add, x, axis, True)
+    peak = reduced(np.maximum if x.size else np.add, x, axis, True)
+    if type(peak) is np.ndarray and np.vdot(peak, peak) < np.inf:  # a quick test that all is finite
+        shifted = x - peak
+    else:  # an infinite entry takes all the probability
+        shifted = x - np.where(x == np.inf, 0, peak)
+        shifted = np.where(x == np.inf, 0, shifted)
     return shifted - np.log(quick_sum(np.exp(shifted), axis, True))
 
 
@@ -48,7 +53,7 @@ def logsumexp(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
     x = floating(x)
     peak = _peak(x, axis)
     peak = np.where(np.isfinite(peak), peak, 0)
-    mass = np.sum(np.exp(x - peak), axis=axis, keepdims=keepdims)
+    mass = total(np.exp(x - peak), axis=axes_of(x, axis), keepdims=bool(keepdims))
     # Where every term is -inf, so is the result, and its slope is 0. The terms are not discarded:
     # if they are logarithms of zeros, that 0 meets an infinite slope and must become NaN.
     empty = mass == 0
@@ -64,7 +69,7 @@ def softmax(x: Any, axis: Any = -1) -> Any:
     """
     x = floating(x)
     weights = np.exp(x - _peak(x, axis))
-    return weights / np.sum(weights, axis=axis, keepdims=True)
+    return weights / total(weights, axis=axes_of(x, axis), keepdims=True)
 
 
 @scope("ag.log_softmax")

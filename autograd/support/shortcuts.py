@@ -10,22 +10,29 @@ import numpy as np
 
 from autograd.support.arrays import reduced_shape
 from autograd.support.keeping import SMALL
+from autograd.support.precision import LONG_SUM, loses_digits, wide_sum
 
 FEW_TERMS = 12
+_PLAIN_UP_TO = {4: LONG_SUM, 8: SMALL}  # elements, by their size in bytes
 
 
 def reduced(ufunc: np.ufunc, x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
-    """`ufunc.reduce`. Along the last axis NumPy pays for each result, so few terms go by slices."""
-    if type(x) is np.ndarray and x.size > SMALL and x.ndim - 1 in axis and x.dtype.char in "fd":
-        lengths = [x.shape[k] for k in axis]
-        if 1 < math.prod(lengths) <= min(FEW_TERMS, x.size**0.5 / 16):
-            terms = np.moveaxis(x, axis, range(len(axis)))
-            first, second, *rest = [terms[at] for at in np.ndindex(*lengths)]
-            out = ufunc(first, second)
-            for term in rest:
-                ufunc(out, term, out=out)
-            return np.expand_dims(out, axis) if keepdims else out
-    return ufunc.reduce(x, axis, keepdims=keepdims)
+    """`ufunc.reduce`, with long sums kept accurate."""
+    if type(x) is not np.ndarray or x.size <= _PLAIN_UP_TO.get(x.itemsize, 0):
+        return ufunc.reduce(x, axis, keepdims=keepdims)
+    lengths = [x.shape[k] for k in axis]
+    if ufunc is np.add and loses_digits(x.dtype, math.prod(lengths)):
+        return wide_sum(x, axis, keepdims)
+    # Along the last axis NumPy pays for each result, so few terms go by slices.
+    has_few = x.size > SMALL and 1 < math.prod(lengths) <= min(FEW_TERMS, x.size**0.5 / 16)
+    if not (has_few and x.ndim - 1 in axis and x.dtype.char in "fd"):
+        return ufunc.reduce(x, axis, keepdims=keepdims)
+    terms = np.moveaxis(x, axis, range(len(axis)))
+    first, second, *rest = [terms[at] for at in np.ndindex(*lengths)]
+    out = ufunc(first, second)
+    for term in rest:
+        ufunc(out, term, out=out)
+    return np.expand_dims(out, axis) if keepdims else out
 
 
 def quick_sum(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
@@ -33,7 +40,7 @@ def quick_sum(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
     if type(x) is not np.ndarray:
         return x.sum(axis=axis, keepdims=keepdims)
     if x.dtype.char in "fd" and x.flags.c_contiguous:
-        plan = _as_product(x.shape, axis, keepdims)
+        plan = _as_product(x.shape, axis, keepdims, x.dtype)
         if plan is not None:
             matrix, across_rows, shape = plan
             ones = _ones(matrix[not across_rows], x.dtype)
@@ -43,7 +50,9 @@ def quick_sum(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
 
 
 @functools.lru_cache(maxsize=1024)
-def _as_product(shape: tuple[int, ...], axis: tuple[int, ...], keepdims: bool) -> Any:
+def _as_product(
+    shape: tuple[int, ...], axis: tuple[int, ...], keepdims: bool, dtype: np.dtype
+) -> Any:
     """The matrix to see an array as, which way to sum it, and the shape of the result."""
     summed, kept = (
         [k for k, n in enumerate(shape) if n != 1 and (k in axis) == side] for side in (True, False)
@@ -52,7 +61,7 @@ def _as_product(shape: tuple[int, ...], axis: tuple[int, ...], keepdims: bool) -
         return None
     terms, sums = (math.prod([shape[k] for k in axes]) for axes in (summed, kept))
     result = reduced_shape(shape, axis, keepdims)
-    if summed[-1] < kept[0] and terms <= 1 << 16:
+    if summed[-1] < kept[0] and terms <= 1 << 16 and not loses_digits(dtype, terms):
         return (terms, sums), True, result
     return ((sums, terms), False, result) if kept[-1] < summed[0] and terms <= 128 else None
 

@@ -152,3 +152,29 @@ def test_one_hot():
 def test_bad_targets_and_settings_name_their_cause(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("wrap", [lambda f: f, ag.jit], ids=["eager", "compiled"])
+@pytest.mark.parametrize(
+    ("loss", "outputs", "targets", "expected", "slope"),
+    [
+        (nn.binary_cross_entropy, [np.inf, -np.inf], [1, 0], 0, [0, 0]),
+        (nn.binary_cross_entropy, [np.inf, -np.inf], [0, 1], np.inf, [1, -1]),
+        (nn.binary_cross_entropy, [np.inf, 0], [0.5, 1], np.inf, [0.5, -0.5]),
+        (nn.cross_entropy, [np.inf, 1, -np.inf], 0, 0, [0, 0, 0]),
+        (nn.cross_entropy, [np.inf, 1, -np.inf], 1, np.inf, [1, -1, 0]),
+        (nn.cross_entropy, [np.inf, 1, -np.inf], [1, 0, 0], 0, [0, 0, 0]),
+        (nn.cross_entropy, [np.inf, np.inf, 0], 0, np.log(2), [-0.5, 0.5, 0]),
+        (nn.cross_entropy, [1e300, 0], 0, 0, [0, 0]),
+        (nn.cross_entropy, [-np.inf, 1], 0, np.inf, [-1, 1]),
+        (nn.hinge, [np.inf, 1, -np.inf], 0, 0, [0, 0, 0]),
+        (nn.hinge, [np.inf, 1, -np.inf], 1, np.inf, [1, -1, 0]),
+        (nn.hinge, [-np.inf, 1], 0, np.inf, [-1, 1]),
+    ],
+)
+def test_infinite_logits(loss, outputs, targets, expected, slope, wrap):
+    outputs, targets = np.array([outputs]), np.array([targets])
+    value, gradient = wrap(ag.value_and_grad(loss))(outputs, targets)
+    np.testing.assert_allclose([value, loss(outputs, targets)], expected)
+    np.testing.assert_allclose(gradient, [slope])

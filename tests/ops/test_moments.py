@@ -122,3 +122,16 @@ def test_weights_are_checked_in_every_compiled_call():
 def test_refusals(call, error, words):
     with pytest.raises(error, match=words):
         call(ag.Value([1.0, 2.0]))
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, ag.jit], ids=["eager", "compiled"])
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: np.std(x[0]),
+        lambda x: np.sum(np.std(x[None], axis=0)),
+        lambda x: np.nanstd(x + np.array([0, np.nan])),
+    ],
+)
+def test_std_of_one_number_is_flat(f, wrap):
+    assert wrap(ag.hessian(f))(np.array([2.0, 5.0])).tolist() == [[0, 0], [0, 0]]

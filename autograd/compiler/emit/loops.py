@@ -62,6 +62,7 @@ def describe(kernel: Kernel) -> tuple[Any, dict[Any, Place]]:
     loops = (
         kernel.shape,
         kernel.summed,
+        kernel.run,
         kernel.vector,
         kernel.lanes,
         kernel.split,
@@ -161,18 +162,19 @@ class Emitter:
         copies = self._points([kernel.vector] if across else [])  # type: ignore[list-item]
         terms = [point + copy for copy in copies for point in points]
         start = code.number(_identity(reduction), Type.of(reduction.dtype, kernel.lanes))
-        sums, outside = [start] * len(terms), self.known
+        zeros, outside = [start] * len(terms), self.known
 
-        def nest(loops: list[int], sums: list[Reg]) -> list[Reg]:
+        def nest(loops: list[int], sums: list[Reg], strip: Any = None) -> list[Reg]:
             if not loops:
                 return self._add_terms(reduction, terms, sums)
-            loop, (low, high) = loops[0], self._bounds(loops[0])
+            loop, (low, high) = loops[0], strip or self._bounds(loops[0])
             span = self._span(loop)
-            with code.loop(low, high - (span - 1), span, sums) as turn:
+            is_ragged = span > 1 and self._is_ragged(loop, span)
+            with code.loop(low, high - (span - 1), span, sums, is_ragged and bool(strip)) as turn:
                 self.counters[loop] = turn.index
                 turn.carried = nest(loops[1:], turn.carried)
             sums = turn.carried
-            if span > 1 and self._is_ragged(loop, span):
+            if is_ragged:
                 first = sums[: len(points)]
                 with code.loop(turn.index, high, kernel.lanes, first, may_skip=True) as rest:
                     self.counters[loop] = rest.index.intrinsic("smin", high - kernel.lanes)
@@ -182,14 +184,42 @@ class Emitter:
                 sums[: len(points)] = rest.carried
             return sums
 
-        sums = nest(sorted(summed, key=lambda loop: loop == kernel.vector), sums)
+        def in_runs(loops: list[int], totals: list[Reg]) -> list[Reg]:
+            """Cut one loop into strips, each with a run of terms for the wide totals."""
+            loop, (low, high) = loops[0], self._bounds(loops[0])
+            turns = kernel.run // math.prod(map(self._turns, loops[1:]))
+            step = self._span(loop) * max(turns, 1)
+            with code.loop(low, high, step, totals) as turn:
+                if turns:
+                    sums = nest(
+                        loops, zeros, (turn.index, high.intrinsic("smin", turn.index + step))
+                    )
+                    turn.carried = [
+                        t + operations.cast(s, t.type) for t, s in zip(turn.carried, sums)
+                    ]
+                else:
+                    self.counters[loop] = turn.index
+                    turn.carried = in_runs(loops[1:], turn.carried)
+            return turn.carried
+
+        loops = sorted(summed, key=lambda loop: loop == kernel.vector)
+        if kernel.run:
+            sums = in_runs(loops, [code.number(0, start.type.like("f", 64))] * len(terms))
+        else:
+            sums = nest(loops, zeros)
         self.known = outside
         for loop in summed:
             del self.counters[loop]
         join = operations.OPERATIONS[reduction.detail][2]
         for at, point in enumerate(points):
             total = functools.reduce(join, sums[at :: len(points)])
-            self.known[reduction, point] = _across_lanes(join, total) if across else total
+            total = _across_lanes(join, total) if across else total
+            self.known[reduction, point] = operations.cast(total, total.type.like(*start.type[:2]))
+
+    def _turns(self, loop: int) -> int:
+        """The most terms that a summed loop adds to one register. A remainder goes by vectors."""
+        spans, rest = divmod(self.kernel.extents[loop], self._span(loop))
+        return spans + math.ceil(rest / self.kernel.lanes)
 
     def _add_terms(self, reduction: Op, terms: list[Point], sums: list[Reg]) -> list[Reg]:
         outside, self.known = self.known, dict(self.known)

@@ -18,12 +18,9 @@ def cast(x: Reg, to: Type) -> Reg:
     source = x.type
     if to.kind == "b":
         return x if source.kind == "b" else x.differs(0)
-    if source.kind == "f" and to.kind == "f":
-        return x if source == to else x.convert("fpext" if to.bits > source.bits else "fptrunc", to)
     if source.kind == "f":
-        whole = x.convert("fptoui" if to[:2] == ("u", 64) else "fptosi", to.like("i", 64))
-        # Out of range the result is arbitrary, as in NumPy, but must be one definite number.
-        return cast(x.code.emit(whole.type, f"freeze {whole}"), to)
+        assert to.kind == "f"  # lowering leaves casts to integers to NumPy
+        return x if source == to else x.convert("fpext" if to.bits > source.bits else "fptrunc", to)
     if to.kind == "f":
         if source.kind == "b":
             return x.choose(x.code.number(1, to), 0)

@@ -11,8 +11,9 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from autograd.ops.dispatch import floating, implements
 from autograd.ops.linalg.determinants import inverse_or_nan, slogdet
 from autograd.ops.linalg.matrices import magnitude, require_matrix
-from autograd.ops.reductions import Axes, kept, reduction
+from autograd.ops.reductions import Axes, count_along, kept, reduction
 from autograd.primitive import stop
+from autograd.support.precision import loses_digits
 from autograd.support.traits import Flow
 
 
@@ -27,6 +28,8 @@ def _sum_of_squares(x: Any, axis: Axes) -> Any:
 
 @np.errstate(all="ignore")
 def _length(x: Any, axis: Axes, keepdims: bool) -> Any:
+    if x.itemsize < 8 and loses_digits(x.dtype, count_along(x, axis)):
+        return _length(x.astype(np.float64), axis, keepdims).astype(x.dtype)
     squares, limits = _sum_of_squares(x, axis), np.finfo(x.dtype)
     out = np.sqrt(squares)
     out_of_range = (squares < limits.tiny / limits.eps) | (squares > limits.max)
