@@ -64,7 +64,7 @@ class Sweep:
         elif total is None or node in self.masks:
             self.masks.add(node, mask, like, child)
         if total is not None and like is not None and like.dtype.itemsize < 8:
-            cotangents.count_term(node, like.dtype)
+            cotangents.count_terms(node, part, like.dtype)
         cotangents.add(node, part, like, child)
 
     def run(self, found: list[tuple[Node, Any]] | None = None) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ class Patch(NamedTuple):
 
     edit: Callable[[Any], Any]
     start: Any = None  # the cotangent, or None for zeros
+    indices: tuple[Any, ...] = ()  # the arrays by which it adds, perhaps often to one element
 
 
 class Several(dict[int, tuple[Any, Any]]):
@@ -45,9 +47,11 @@ class Totals(dict[Node, Any]):
         self.terms: dict[float, int] = {}  # by the order of a node, so as not to keep it alive
         self.widened: dict[Node, np.dtype] = {}  # the sums now in float64, and their own dtypes
 
-    def count_term(self, node: Node, dtype: np.dtype) -> None:
-        """Note one more term for a sum of narrow floats, and go on in float64 once it is long."""
-        terms = self.terms[node.order] = self.terms.get(node.order, 1) + 1
+    def count_terms(self, node: Node, part: Any, dtype: np.dtype) -> None:
+        """Note what joins a sum of narrow floats, and go on in float64 once it is long."""
+        is_scatter = type(part) is Patch and part.indices
+        more = math.prod(np.broadcast_shapes(*map(shape_of, part.indices))) if is_scatter else 1
+        terms = self.terms[node.order] = self.terms.get(node.order, 1) + more
         if loses_digits(dtype, terms) and node not in self.widened:
             self.widened[node] = dtype
             self[node] = self[node].astype(np.float64)

@@ -107,7 +107,7 @@ def _add_flat(out: np.ndarray, new: Any, arrays: tuple[Any, ...], index: Templat
 
 
 def _take_rule(g: Any, out: Any, x: Any, *arrays: Any, index: Template) -> Patch:
-    return Patch(lambda total: write(accumulate, total, g, arrays, index))
+    return Patch(lambda total: write(accumulate, total, g, arrays, index), None, arrays)
 
 
 def _added_rule(g: Any, out: Any, new: Any, x: Any, *arrays: Any, index: Template) -> Any:

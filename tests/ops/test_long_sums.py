@@ -128,6 +128,12 @@ def test_many_uses_of_one_value(use, dtype, uses):
         assert_close(slope, uses * float(dtype(0.1)), dtype)
 
 
+@pytest.mark.parametrize("way", [lambda f: f, ag.jit], ids=["eager", "jit"])
+def test_many_short_gathers(way):
+    slope = ag.grad(lambda w, batches: sum(np.sum(w[i] * 0.1) for i in batches))
+    assert_close(way(slope)(ones(1), np.zeros((60, 1000), int)), 60_000 * TENTH)
+
+
 def test_many_uses_in_a_second_derivative():
     slope = ag.grad(lambda x: sum(x * x for _ in range(2100)))
     assert_close(ag.grad(slope)(np.float16(1)), 4200, np.float16)
