@@ -10,8 +10,9 @@ import heapq
 import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
+
+from autograd.support.per_thread import PerThread
 
 if TYPE_CHECKING:
     from autograd.tracing.trace import Trace
@@ -51,10 +52,10 @@ class Mode:
         return Mode(self.visible, self.trace, self.lean, self.sealed, substitutes)
 
 
-MODE: ContextVar[Mode] = ContextVar("mode", default=Mode())  # noqa: B039 (immutable)
+MODE = PerThread("mode", Mode())
 
 # Forward mode is running the rules, and counts on their being linear in the cotangent.
-TRANSPOSING = ContextVar("transposing", default=False)
+TRANSPOSING = PerThread("transposing", False)
 
 
 class entering:

@@ -12,8 +12,8 @@ import numpy as np
 from autograd.context import MODE, TRACED, TRANSPOSING, Mode, entering
 from autograd.errors import NotDifferentiableError
 from autograd.primitive import Primitive, Rule, identity, operand
+from autograd.refusals import ignoring_refusals
 from autograd.support.arrays import NUMBERS, as_real, is_float, or_zeros, shape_of
-from autograd.support.reads import reads
 from autograd.support.traits import Family, Flow
 from autograd.support.trees import leaves, tree_map
 from autograd.value import Value
@@ -108,7 +108,9 @@ class _Unruled(Custom):
 def _setting(key: str, setting: Any) -> Any:
     """A keyword or an argument that is no array, safe from later changes."""
     if isinstance(setting, Value):
-        return np.copy(setting._convert(f"Passing it by keyword ({key}=)"))[()]
+        return np.copy(setting._convert(f"Passing it by keyword ({key}=)", "Pass it by position."))[
+            ()
+        ]
     if isinstance(setting, np.ndarray | list | dict | tuple):
         if any(isinstance(leaf, Value) for leaf in leaves(setting)):
             raise TypeError(f"A primitive takes Values by position, not inside {key}.")
@@ -150,12 +152,13 @@ def _call_plainly(forward: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
 class CustomRule:
     """A user's rule, checked. If it refuses Values, it is recorded as one opaque step."""
 
+    reads = -1  # every argument, and the result
+
     def __init__(self, rule: Rule, name: str, joint: bool, elementwise: bool) -> None:
         self.rule = self.__wrapped__ = rule
         self.name = name
         self.joint = joint
         self.elementwise = elementwise
-        self.reads = reads(rule)
 
     def __call__(self, g: Any, out: Any, /, *args: Any, **kwargs: Any) -> Any:
         if type(out) is tuple:
@@ -165,7 +168,8 @@ class CustomRule:
             return self._run(g, out, args, kwargs)
         must_be_linear, token = TRANSPOSING.get(), TRANSPOSING.set(False)
         try:
-            with entering(Mode(mode.visible, mode.trace, mode.lean, sealed=True)):
+            sealed = Mode(mode.visible, mode.trace, mode.lean, sealed=True)
+            with entering(sealed), ignoring_refusals():
                 parts = self._run(g, out, args, kwargs)
         except Exception as error:  # if the fault is the rule's own, it recurs on arrays
             refusal = f"{type(error).__name__}: {error}"  # its traceback would hold the graph

@@ -1,5 +1,7 @@
 """The ways in which valuegrad refuses to give a wrong number."""
 
+from autograd.refusals import noted
+
 
 class ConversionError(TypeError):
     """A `Value` was about to become plain numbers, which would drop its gradient.
@@ -39,27 +41,26 @@ class TraceError(TypeError):
     """
 
 
-def unsupported(what: str) -> UnsupportedError:
-    return UnsupportedError(
-        f"{what} is not supported on a Value. Write it with supported functions, give it a rule "
-        "with ag.primitive, or pass v.data if no gradient should flow through it."
+def unsupported(what: str) -> TypeError:
+    return noted(
+        UnsupportedError(
+            f"{what} is not supported on a Value. Write it with supported functions, give it a "
+            "rule with ag.primitive, or pass v.data if no gradient should flow through it."
+        )
     )
 
 
-def drops_gradient(how: str) -> ConversionError:
-    return ConversionError(
-        f"{how} would drop the gradient of a Value. Use v.data or v.item() for its numbers, "
-        "ag.array([...]) to join Values, np.zeros(shape, like=v) for an array to assign into, "
-        "np.matmul(array, v) for a product, NumPy's or ag's functions in place of math's or "
-        "SciPy's, or ag.primitive to give other code a rule."
-    )
+def drops_gradient(how: str, remedy: str) -> TypeError:
+    return noted(ConversionError(f"{how} would drop the gradient of a Value. {remedy}"))
 
 
 def untraceable(what: str, remedy: str) -> TraceError:
-    return TraceError(
+    error = TraceError(
         f"{what}, which jit, vmap and checkpoint cannot repeat. {remedy}, or call the function "
         "without them (nn.fit takes compile=False)."
     )
+    noted(error)
+    return error
 
 
 def escaped() -> TraceError:

@@ -11,10 +11,12 @@ import numpy as np
 from numpy import float64, ndarray
 
 from autograd.context import EVERYONE, LIVE, MODE, TRACED, Mode
-from autograd.errors import escaped
+from autograd.errors import UnsupportedError, escaped
 from autograd.node import Node
+from autograd.refusals import noted
 from autograd.support.arrays import as_real, is_float
-from autograd.support.keeping import SMALL, snapshot, stand_in
+from autograd.support.keeping import OWN_PAGES, SMALL, reuse_freed_memory, snapshot, stand_in
+from autograd.support.overrides import overrides_arithmetic
 from autograd.support.reads import reads
 from autograd.support.registry import METHODS, PRIMITIVES
 from autograd.support.traits import Family, Flow
@@ -65,7 +67,7 @@ class Primitive:
         tags = 0
         is_light = self.is_routine  # nothing to protect from change, and nothing large to let go of
         for arg in args:
-            if type(arg) is not Value:
+            if not isinstance(arg, Value):
                 if type(arg) not in _PLAIN_NUMBERS:
                     if type(arg) is not ndarray or arg.dtype not in _CLEAN_DTYPES:
                         arg = admit(self.accept(arg), mode)  # it may be a list of Values
@@ -135,6 +137,8 @@ class Primitive:
         if traced and mode.trace and self.family in (Family.OPAQUE, Family.SUBROUTINE):
             mode.trace.guards.append(node)  # what it does may depend on the numbers
         if is_array:
+            if out.nbytes > OWN_PAGES:
+                reuse_freed_memory()
             if mode.lean and not out_read and out.size > SMALL:
                 node.out = stand_in(out.shape, out.dtype)
         elif type(out) is tuple:
@@ -190,7 +194,15 @@ def operand(arg: Any) -> Any:
         return arg
     if isinstance(arg, list | tuple):
         return METHODS["join_nested"](arg)
-    return as_real(arg)
+    real = as_real(arg)
+    if overrides_arithmetic(arg):
+        raise noted(
+            UnsupportedError(
+                f"A {type(arg).__name__} has arithmetic of its own, such as units or named axes, "
+                "which a Value would lose. Convert it first, with np.asarray."
+            )
+        )
+    return real
 
 
 def builtin(

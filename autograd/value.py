@@ -9,9 +9,10 @@ import numpy as np
 from autograd.context import LIVE, MODE, TRACED
 from autograd.errors import drops_gradient, untraceable
 from autograd.node import Node, leaf
+from autograd.remedies import remedy_for_conversion
 from autograd.support.arrays import as_floats, laid_out_like
 from autograd.support.keeping import held_only_by, same_bits
-from autograd.support.protocols import ArrayProtocols
+from autograd.support.protocols import POSITIONAL, ArrayProtocols
 from autograd.support.registry import METHODS
 
 
@@ -86,6 +87,8 @@ class Value(ArrayProtocols):
         self._untraced("sets .data")
         if self._link is not None and type(self._link) is not Loan:
             raise ValueError("This Value is a view of another: set the .data of that one.")
+        if isinstance(new, Value):
+            new = new._convert("Setting .data", "Assign w[...] = v, or else w.data = v.data.")
         new = as_floats(new)
         if new.shape != self.shape:
             raise ValueError(f"Cannot set .data of shape {self.shape} to shape {new.shape}.")
@@ -172,7 +175,7 @@ class Value(ArrayProtocols):
         if value._tags & TRACED and MODE.get().trace is not None:
             raise untraceable(f"The function {action} of a traced Value", "Use the Value itself")
         if value._tags and MODE.get().sealed:
-            raise drops_gradient(f"A rule that {action}")
+            raise drops_gradient(f"A rule that {action}", "Use the Value itself.")
         return value
 
     def _decide(self) -> Any:
@@ -183,12 +186,30 @@ class Value(ArrayProtocols):
             trace.guard(value)
         return value._data
 
-    def _convert(self, how: str) -> Any:
+    def _convert(self, how: str, remedy: str | None = None) -> Any:
         """The numbers, provided that no gradient is lost with them."""
         value, mode = self._current(), MODE.get()
         if value._tags & mode.visible & ~TRACED and value.dtype.kind == "f":
-            raise drops_gradient(how)
+            raise drops_gradient(how, remedy or remedy_for_conversion(how.endswith("(v)")))
         return value._decide()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        data = self._convert("Making a plain array")
+        if copy or type(data) is not np.ndarray or np.dtype(dtype or data.dtype) != data.dtype:
+            return np.array(data, dtype, copy=copy)
+        # As in NumPy, this is the same array under another name.
+        current = self._current()
+        if type(current._link) not in (Loan, type(None)):
+            return np.broadcast_to(data, data.shape)  # read-only, like the .data of any view
+        current._link = current._link or Loan(data.copy("K"))
+        current._link.is_converted = True
+        array = current._link.array
+        return np.broadcast_to(array, array.shape) if current._tags & TRACED else array
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        # So that `isinstance` and `np.isscalar` take the branch that the plain numbers would.
+        return type(self._data)
 
     def _show_on_leaf(self) -> None:
         if self._node.op is None:
@@ -207,18 +228,16 @@ class Value(ArrayProtocols):
         return np.asarray(self._plain(".tolist()")).tolist()
 
     def _plain(self, how: str) -> Any:
-        return self._convert(how) if MODE.get().sealed else self._decide()
+        return self._convert(how, "Use the Value itself.") if MODE.get().sealed else self._decide()
 
     def __hash__(self) -> int:
         # A traced Python number is still a number to a dict.
-        return hash(self._decide()) if type(self._data) in (int, float) else id(self) >> 4
+        return hash(self._decide()) if type(self._data) is float else id(self) >> 4
 
     def __format__(self, spec: str) -> str:
         return format(self._decide(), spec) if spec else repr(self)
 
     def __repr__(self) -> str:
-        if type(self._data) is int:
-            return repr(self._decide())
         value = self._current()
         parts = [np.array2string(np.asarray(value._data), separator=", ", prefix="Value(")]
         if "..." in parts[0] or (0 in self.shape and self.ndim > 1):  # the numbers do not show it
@@ -235,20 +254,23 @@ class Value(ArrayProtocols):
         return METHODS["as_html"](self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # The graph stays behind: a copy is a leaf, and that of a constant is a constant.
-        value = self._untraced("pickles or deep-copies the numbers")
+        value = self._untraced("pickles the numbers")
+        is_own_leaf = value._tags == LIVE and value._node.op is None
+        if not is_own_leaf:  # the graph would stay behind
+            value._convert("Pickling", "Pickle v.data, or ag.stop_gradient(v).")
         state = {"name": self.name, "grad": self.grad}
-        return Value if value._tags else constant, (value._data,), (None, state)
+        return Value if is_own_leaf else constant, (value._data,), (None, state)
 
 
 class Loan:
     """The array that `.data` handed out, which its holder may change at any time."""
 
-    __slots__ = ("array", "changed")
+    __slots__ = ("array", "changed", "is_converted")
 
     def __init__(self, array: np.ndarray) -> None:
         self.array = array
         self.changed = False
+        self.is_converted = False  # by np.asarray, which promises that no gradient is lost
 
     def refresh(self, value: Value) -> None:
         returned = held_only_by(self, "array")
@@ -260,12 +282,13 @@ class Loan:
             value._link = None
 
 
+POSITIONAL.add(Value)
 _new = object.__new__
 
 
-def handle(data: Any, node: Node, tags: int) -> Value:
+def handle(data: Any, node: Node, tags: int, kind: Any = Value) -> Any:
     """A Value for a node that exists already."""
-    value = _new(Value)
+    value = _new(kind)
     value._data = data
     value._node = node
     value._tags = tags

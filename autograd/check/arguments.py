@@ -32,6 +32,7 @@ class Arguments:
         wanted = ["f"] if argnums is None and "f" in kinds else ["f", "i", "u"]
         self._varied = [at for at, kind in enumerate(kinds) if kind in wanted]
         self.point = [as_floats(numbers[at]) for at in self._varied]
+        self.given = [self._leaves[at] for at in self._varied]
         self.names = [names[at] for at in self._varied]
         self.held = [n for n, kind in zip(names, kinds) if kind in {"i", "u"} - set(wanted)]
 

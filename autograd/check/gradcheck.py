@@ -23,7 +23,9 @@ from autograd.check.report import (
 from autograd.check.verdicts import NOT_FINITE
 from autograd.context import no_grad
 from autograd.errors import NotDifferentiableError, TraceError
-from autograd.transforms.arguments import Argnums
+from autograd.support.arrays import agrees
+from autograd.support.trees import leaves
+from autograd.transforms.arguments import Argnums, plain_copy
 from autograd.transforms.tape import Tape
 
 
@@ -63,6 +65,7 @@ class _Inquiry:
         if arguments.held:
             held = ", ".join(arguments.held)
             self.notes.append(f"Integers are held fixed unless argnums= picks them: {held}.")
+        self.arguments = arguments
         self.function: Function = arguments
         self.history: History | None = None
         self._choose_function()
@@ -72,7 +75,7 @@ class _Inquiry:
     def _choose_function(self) -> None:
         """Take the function's recording in its place, if differences of itself would mislead."""
         first, second = (Tape(self.function, self.point).outputs for _ in range(2))
-        is_repeatable = len(first) == len(second) and all(
+        is_repeatable = self.is_repeatable = len(first) == len(second) and all(
             np.array_equal(a, b, equal_nan=True) for a, b in zip(first, second)
         )
         try:
@@ -94,11 +97,35 @@ class _Inquiry:
                 self.notes.append(f"Numbers that leave the graph are held fixed: {self._leaks()}.")
 
     def run(self, highest: int) -> Report:
+        if (difference := self._difference_from_plain()) is not None:
+            return Report(FAILED, [], [difference])
         for order in range(1, highest + 1):
             self._check(order)
             if any(check.status == FAILED for check in self.checks):
                 return self._explain()
         return self._report()
+
+    def _difference_from_plain(self) -> str | None:
+        """How the function's result on Values differs from that on plain numbers, if it does."""
+        if not self.is_repeatable:
+            return None
+        given = self.arguments.given
+        results = Tape(self.arguments, given).outputs
+        if not all(np.isfinite(y).all() for y in results):
+            return None
+        try:
+            plain = leaves(self.arguments(*map(plain_copy, given)))
+        except (AttributeError, TypeError):  # it is written for Values alone
+            return None
+        # Beside the size of its inputs, a result may be nothing but rounding.
+        noise = 1e-12 * max(np.max(np.abs(x), where=np.isfinite(x), initial=0) for x in self.point)
+        if len(plain) == len(results) and all(agrees(*ys, noise) for ys in zip(plain, results)):
+            return None
+        return (
+            "The function gives another result on Values than on plain numbers, so its derivative "
+            "is that of another function. Look for a test such as `type(x) is np.ndarray` or "
+            "`hasattr`, and use `isinstance` or `np.ndim` there."
+        )
 
     def _report(self) -> Report:
         # Forward mode is a second way to the same derivative, so it may be out of reach.

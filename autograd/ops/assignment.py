@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from contextvars import ContextVar
+from types import FrameType
 from typing import Any
 
 import numpy as np
 
 from autograd.context import EVERYONE, LIVE, MODE, TRACED, entering
-from autograd.errors import drops_gradient, untraceable
+from autograd.errors import UnsupportedError, drops_gradient, untraceable
 from autograd.node import leaf
 from autograd.ops.dispatch import as_array
 from autograd.ops.indexing import WRITTEN, Template, accumulate, assign, parse, take, write
 from autograd.ops.shapes import inverse_permutation, reshape, transpose
 from autograd.ops.views import View, point
 from autograd.primitive import Primitive, admit, operand, stop
+from autograd.refusals import noted
+from autograd.remedies import ASSIGNABLE
 from autograd.support.arrays import dtype_of, laid_out_like, shape_of
+from autograd.support.call_site import is_assigning
 from autograd.support.registry import FUNCTIONS, method
 from autograd.value import Loan, Value, constant
 
@@ -32,7 +36,7 @@ def is_users_leaf(x: Any) -> bool:
     return isinstance(x, Value) and x._tags == LIVE and x._node.op is None
 
 
-def _updates_users_leaf(x: Value) -> bool:
+def stands_for_users_leaf(x: Value) -> bool:
     if (trace := MODE.get().trace) is None:
         return is_users_leaf(_root(x))
     trace.mark_particular()
@@ -88,6 +92,11 @@ def _write(op: Primitive, x: Value, new: Any, arrays: Any, index: Template | Non
             new = write(op, x, new, arrays, index)
     if not isinstance(new, Value):
         new = constant(np.array(new))
+    if x._link is not None and x._link.is_converted and new._tags and not stays_leaf:
+        raise drops_gradient(
+            "Writing into a Value that np.asarray has made a plain array of",
+            "Use the Value itself in place of that array, or make a copy with np.array.",
+        )
     if index is None:
         new._data = laid_out_like(new._data, x._data)
     new.name = new.name or x.name
@@ -103,7 +112,7 @@ def setitem(x: Value, index: Any, new: Any) -> None:
     new = operand(new)
     source, result = _LAST_STEP.get()
     is_step = isinstance(new, Value) and new._node.order == result and new._link is None
-    if is_step and x._current()._node.order == source and _updates_users_leaf(x):
+    if is_step and x._current()._node.order == source and stands_for_users_leaf(x):
         new = stop(new)
     is_mask = getattr(index, "dtype", None) == np.dtype(bool) and index.shape == x.shape
     if is_mask and not shape_of(new) and (isinstance(index, Value) or not x.shape):
@@ -126,9 +135,21 @@ def setitem(x: Value, index: Any, new: Any) -> None:
     _write(assign, x, new, arrays, template)
 
 
+@method
+def refuse_shuffle(caller: FrameType) -> None:
+    """NumPy's shuffle swaps the rows of anything but its own arrays in a way that repeats some."""
+    if not is_assigning(caller):
+        raise noted(
+            UnsupportedError(
+                "A Value's rows cannot be shuffled in place, since each is a view. Write "
+                "x = x[rng.permutation(len(x))], or copy the row that is assigned."
+            )
+        )
+
+
 def _check_room(dtype: np.dtype, new: Any) -> None:
     if dtype.kind != "f" and not _is_constant(new) and dtype_of(new).kind == "f":
-        raise drops_gradient(f"Writing into an array of {dtype}")
+        raise drops_gradient(f"Writing into an array of {dtype}", "Give the array a float dtype.")
 
 
 def stored_as(dtype: np.dtype, new: Any) -> Any:
@@ -149,8 +170,8 @@ def update(x: Value, ufunc: np.ufunc, other: Any) -> Any:
     other = admit(operand(other), MODE.get())
     new = FUNCTIONS[ufunc](x, other)
     by_constant = _is_constant(other) or (MODE.get().trace is not None and not other._tags & LIVE)
-    steps_a_leaf = by_constant and _updates_users_leaf(x)
-    if not (by_constant or x.shape) and _may_be_constant(other) and _updates_users_leaf(x):
+    steps_a_leaf = by_constant and stands_for_users_leaf(x)
+    if not (by_constant or x.shape) and _may_be_constant(other) and stands_for_users_leaf(x):
         raise untraceable(
             "The function updates a scalar leaf in place by what may or may not be a constant",
             "Pass that through ag.stop_gradient, or write x = x + y",
@@ -184,6 +205,11 @@ def _overwrite(x: Value, new: Any, steps_a_leaf: bool) -> None:
     _write(assign, x, new, (), None)
 
 
+def plain_to_store(new: Any) -> Any:
+    """The numbers to write into a plain array, unless a gradient would be lost."""
+    return new._convert("Writing into a plain array", ASSIGNABLE) if isinstance(new, Value) else new
+
+
 def add_at(a: Any, indices: Any, b: Any) -> None:
     template, arrays = parse(indices, a.shape)
     if isinstance(a, Value):
@@ -191,7 +217,7 @@ def add_at(a: Any, indices: Any, b: Any) -> None:
         _check_room(a.dtype, b)
         _write(accumulate, a, b, arrays, template)
     else:
-        a[...] = np.asarray(accumulate(b, a, *arrays, index=template))  # refuses a live Value
+        a[...] = plain_to_store(accumulate(b, a, *arrays, index=template))
 
 
 FUNCTIONS[np.add, "at"] = add_at

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from autograd.context import MODE
+from autograd.ops.assignment import stands_for_users_leaf
 from autograd.ops.dispatch import implements
 from autograd.ops.elementwise import elementwise
 from autograd.primitive import identity, operand, stop
 from autograd.support.registry import method
 from autograd.support.traits import Flow
 from autograd.support.trees import tree_map
-from autograd.value import Value
+from autograd.value import Value, constant
 
 cast = elementwise(
     lambda x, dtype: np.asarray(x).astype(dtype)[()],
@@ -27,7 +28,7 @@ cast = elementwise(
 def astype(x: Any, dtype: Any, copy: bool = True) -> Any:
     dtype = np.dtype(dtype)
     operand(np.empty(0, dtype))  # refuses what is not real
-    same = dtype == x.dtype and type(x._data) not in (int, float)
+    same = dtype == x.dtype and type(x._data) is not float
     if same and not copy:
         return x.data if MODE.get().gives_arrays else x
     return _dense_copy(x, "K") if same else cast(x, dtype=dtype)
@@ -58,6 +59,21 @@ def _copy(a: Any, order: str = "K") -> Any:
 @method
 def copy(x: Any, order: str = "C") -> Any:
     return _copy(x, order)
+
+
+@method
+def deep_copy(x: Value, memo: dict[int, Any]) -> Any:
+    """A copy that stays connected. That of a user's leaf is a new leaf, as a copied model needs."""
+    value, trace = x._current(), MODE.get().trace
+    is_leaf = value._node.op is None and stands_for_users_leaf(value)
+    if is_leaf and trace is None:
+        leaf = Value(value._data, value.name)
+        leaf.grad = value.grad
+        return leaf
+    new = stop(value) if is_leaf else value.copy("K")
+    new = new if isinstance(new, Value) else constant(new)
+    new.name = value.name
+    return new
 
 
 def stop_gradient(tree: Any) -> Any:

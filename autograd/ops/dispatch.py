@@ -12,8 +12,11 @@ import numpy as np
 
 from autograd.context import MODE, TRACED
 from autograd.errors import drops_gradient, unsupported
+from autograd.ops.python_floats import as_numpy_float
 from autograd.primitive import operand
-from autograd.support.registry import FUNCTIONS, method
+from autograd.remedies import ASSIGNABLE
+from autograd.support.protocols import POSITIONAL
+from autograd.support.registry import FUNCTIONS, METHODS, method
 from autograd.support.scopes import SCOPE, Scope
 from autograd.support.trees import leaves, tree_map
 from autograd.value import Value, handle
@@ -32,11 +35,11 @@ SPECIAL: dict[str, Function] = {}
 def as_array(x: Any) -> Any:
     """A Value or an ndarray for anything array-like."""
     if type(x) is not Value:
-        x = operand(x)
+        x = as_numpy_float(operand(x))
         if not isinstance(x, Value):
             return np.asarray(x)
     # A traced Python number has no dtype of its own until NumPy gives it one.
-    return x.astype(x.dtype) if type(x._data) in (int, float) else x
+    return x.astype(x.dtype) if type(x._data) is float else x
 
 
 def floating(x: Any) -> Any:
@@ -140,11 +143,17 @@ def call_function(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
 
 @method
 def call_ufunc(ufunc: np.ufunc, how: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if how == "__call__" and not POSITIONAL.issuperset(map(type, args)):
+        return METHODS["with_labels"](ufunc, lambda *x: _call_ufunc(ufunc, how, x, kwargs), args)
     known = FUNCTIONS.get(ufunc)
-    if known is None:
-        register_special()
-    elif how == "__call__" and not kwargs and MODE.get().trace is None:
+    if known is not None and how == "__call__" and not kwargs and MODE.get().trace is None:
         return known(*args)
+    return _call_ufunc(ufunc, how, args, kwargs)
+
+
+def _call_ufunc(ufunc: np.ufunc, how: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if ufunc not in FUNCTIONS:
+        register_special()
     if how == "outer" and ufunc in FUNCTIONS:
         a, b = map(as_array, args)
         how, args = "__call__", (a.reshape(a.shape + (1,) * b.ndim), b)
@@ -180,7 +189,9 @@ def _call_with_keywords(ufunc: np.ufunc, known: Function, args: Any, kwargs: Any
             args = [arg.astype(dtype) for arg, dtype in zip(args, loop)]
         return known(*args)
     if "out" in extra and not isinstance(extra["out"][0], Value) and _followed((args, kwargs)):
-        raise drops_gradient("Writing into a plain array (by out=, or as in `array += v`)")
+        raise drops_gradient(
+            "Writing into a plain array (by out=, or as in `array += v`)", ASSIGNABLE
+        )
     key = next(key for key in extra if key != "dtype")
     return _without_gradient(ufunc, f"The keyword {key}= of np.{ufunc.__name__}", args, kwargs)
 

@@ -42,9 +42,11 @@ def promoted(x: Any, like: Any) -> Any:
 
 # Arithmetic
 
+_FIXED_NUMBERS = (bool, int, float, np.float64)
+
 
 def _power_by_base(g: Any, out: Any, x: Any, y: Any) -> Any:
-    if isinstance(y, int | float):
+    if type(y) in _FIXED_NUMBERS:
         if y in (0, 1):
             return g if y else None
         return g * (y * (x if y == 2 else x ** (y - 1)))
@@ -55,7 +57,7 @@ def _power_by_base(g: Any, out: Any, x: Any, y: Any) -> Any:
 
 
 def _power_by_exponent(g: Any, out: Any, x: Any, y: Any) -> Any:
-    if isinstance(x, int | float) and 0 < x < math.inf:
+    if type(x) in _FIXED_NUMBERS and 0 < x < math.inf:
         return g * (out * math.log(x))
     return g * power_log(promoted(x, g), promoted(y, g), out, logs=1)
 

@@ -100,4 +100,6 @@ def array(nested: Any) -> Any:
     >>> ag.array([[c, -s], [s, c]]).shape
     (2, 2)
     """
-    return as_array(nested) if isinstance(nested, list | tuple) else np.copy(as_array(nested))
+    if isinstance(nested, list | tuple):
+        return as_array(nested)
+    return np.copy(as_array(nested) if isinstance(nested, Value) else as_real(nested))

@@ -9,12 +9,17 @@ import numpy as np
 NUMBERS = (int, float, np.bool_, np.integer, np.floating)
 
 
+def is_number(x: object) -> bool:
+    """Whether `x` is a plain number. `isinstance` would accept a scalar Value too."""
+    return issubclass(type(x), NUMBERS)
+
+
 def as_real(data: Any) -> Any:
     """A number or an array of real numbers, as NumPy would read `data`."""
     if type(data) is not np.ndarray:
-        if isinstance(data, NUMBERS):
+        if is_number(data):
             return data
-        if isinstance(data, np.ndarray) and hasattr(data, "mask"):
+        if issubclass(type(data), np.ndarray) and hasattr(data, "mask"):
             raise TypeError("Masked arrays are not supported: use .filled(...) and np.where.")
         if isinstance(data, np.matrix):
             raise TypeError("np.matrix, whose * is a product, is not supported: use np.asarray.")
@@ -26,7 +31,7 @@ def as_real(data: Any) -> Any:
             raise TypeError(f"Expected real numbers, got {name}.{remedy * is_holder}")
     kind = data.dtype.kind
     if kind not in "fiub":
-        if kind == "O" and all(isinstance(x, NUMBERS) for x in data.flat):
+        if kind == "O" and all(map(is_number, data.flat)):
             return data.astype(np.float64)  # from a data frame whose columns differ in type
         if kind == "c":
             raise TypeError("Complex numbers are not supported: use real and imaginary parts.")
@@ -75,6 +80,16 @@ def filled_like(data: Any, number: float) -> Any:
     """Plain numbers of the shape and dtype of an array, a Value or a Python number."""
     shape, dtype = shape_of(data), dtype_of(data)
     return np.full(shape, number, dtype) if shape else dtype.type(number)
+
+
+def agrees(a: Any, b: Any, noise: float = 0.0) -> bool:
+    """Whether two results are equal, but for the rounding of another way to compute them."""
+    a, b = np.asarray(a), np.asarray(b)
+    if a.shape != b.shape:
+        return False
+    tolerance = max(np.finfo(float_dtype(x)).eps for x in (a, b)) ** 0.5
+    size = np.max(np.abs(b), where=np.isfinite(b), initial=0)
+    return np.allclose(a, b, tolerance, tolerance * size + noise, equal_nan=True)
 
 
 def or_zeros(cotangents: Any, results: Any) -> tuple[Any, ...]:

@@ -12,10 +12,17 @@ from typing import Any
 import numpy as np
 
 SMALL = 4096  # up to this many elements, bookkeeping costs more than copying or keeping an array
+OWN_PAGES = 1 << 17  # bytes from which glibc asks the system for each block
 
-# glibc hands freed memory back to the system, and pays for fresh pages on the next pass, until it
-# has seen one large block freed. That costs a backward pass several times its arithmetic.
-np.empty(31 << 20, np.uint8)
+
+@functools.cache
+def reuse_freed_memory() -> None:
+    """Free one large block, as any program with large arrays does sooner or later.
+
+    Until then glibc hands freed memory back to the system, and pays for fresh pages on the next
+    pass. That costs a backward pass several times its arithmetic.
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 def compact(array: np.ndarray) -> np.ndarray:

@@ -7,40 +7,54 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
+from autograd.errors import unsupported
 from autograd.support.registry import FUNCTIONS, METHODS
 
 Method = Callable[..., Any]
 
 
+# The types that have no labels to align. `Value` adds itself.
+POSITIONAL: set[type] = {np.ndarray, float, int, np.float64, np.float32}
+
+
 def _unary(ufunc: np.ufunc) -> Method:
-    return lambda self: FUNCTIONS[ufunc](self)
+    def method(self: Any) -> Any:
+        if type(self) in POSITIONAL:
+            return FUNCTIONS[ufunc](self)
+        return METHODS["with_labels"](ufunc, FUNCTIONS[ufunc], (self,))
+
+    return method
 
 
 def _binary(ufunc: np.ufunc) -> tuple[Method, Method, Method]:
     """The methods for `v + x`, `x + v` and `v += x`."""
-    return (
-        lambda self, other: FUNCTIONS[ufunc](self, other),
-        lambda self, other: FUNCTIONS[ufunc](other, self),
-        lambda self, other: METHODS["update"](self, ufunc, other),
-    )
 
+    def left(self: Any, other: Any) -> Any:
+        if type(self) in POSITIONAL and type(other) in POSITIONAL:
+            return FUNCTIONS[ufunc](self, other)
+        return METHODS["with_labels"](ufunc, FUNCTIONS[ufunc], (self, other))
 
-def _times(self: Any, other: Any) -> Any:
-    if type(self._data) is int and isinstance(other, list | tuple | str):
-        return NotImplemented  # a traced Python integer repeats a list, as the integer would
-    return FUNCTIONS[np.multiply](self, other)
+    def right(self: Any, other: Any) -> Any:
+        if type(self) in POSITIONAL and type(other) in POSITIONAL:
+            return FUNCTIONS[ufunc](other, self)
+        return METHODS["with_labels"](ufunc, FUNCTIONS[ufunc], (other, self))
+
+    return left, right, lambda self, other: METHODS["update"](self, ufunc, other)
 
 
 def _comparison(ufunc: np.ufunc) -> Method:
+    compare = _binary(ufunc)[0]
+
     def method(self: Any, other: Any) -> Any:
         if other is None or isinstance(other, str):  # `v == None` and `v in ["auto"]` have answers
             return NotImplemented
-        result = FUNCTIONS[ufunc](self, other)
+        result = compare(self, other)
         # Traced Python numbers give a Python bool, whose arithmetic differs from NumPy's.
         kinds = {type(self._data), type(getattr(other, "_data", other))}
         return bool(result) if kinds <= {bool, int, float} else result
@@ -87,9 +101,6 @@ class ArrayProtocols:
     def __array_function__(self, function: Method, types: Any, args: Any, kwargs: Any) -> Any:
         return METHODS["call_function"](function, args, kwargs)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self._convert("Making a plain array"), dtype)
-
     def __float__(self) -> float:
         return float(self._convert("float(v)"))
 
@@ -108,7 +119,7 @@ class ArrayProtocols:
         # A trace then depends on the outcome of the test, not on the number tested.
         return bool(self._decide() if self.dtype == bool else self != 0)
 
-    def __round__(self, ndigits: int | None = None) -> Any:
+    def __round__(self: Any, ndigits: int | None = None) -> Any:
         rounded = np.round(self, ndigits or 0)
         return int(rounded.item()) if ndigits is None else rounded
 
@@ -127,6 +138,8 @@ class ArrayProtocols:
         return METHODS["getitem"](self, index)
 
     def __setitem__(self, index: Any, new: Any) -> None:
+        if type(index) is int and getattr(getattr(new, "_link", None), "parent", None) is self:
+            METHODS["refuse_shuffle"](sys._getframe(1))
         METHODS["setitem"](self, index, new)
 
     @property
@@ -157,7 +170,7 @@ class ArrayProtocols:
     __invert__ = _unary(np.invert)
     __add__, __radd__, __iadd__ = _binary(np.add)
     __sub__, __rsub__, __isub__ = _binary(np.subtract)
-    __mul__, __rmul__, __imul__ = _times, _times, _binary(np.multiply)[2]
+    __mul__, __rmul__, __imul__ = _binary(np.multiply)
     __truediv__, __rtruediv__, __itruediv__ = _binary(np.divide)
     __floordiv__, __rfloordiv__, __ifloordiv__ = _binary(np.floor_divide)
     __mod__, __rmod__, __imod__ = _binary(np.remainder)
@@ -207,12 +220,17 @@ class ArrayProtocols:
     clip = _named("clip")
     compress = _named("compress")
     copy = __copy__ = _named("copy")
+    __deepcopy__ = _named("deep_copy")
     fill = _named("fill")
     flatten = _named("flatten")
     partition = _named("partition")
     reshape = _named("reshape")
     sort = _named("sort")
     transpose = _named("transpose")
+
+    def view(self, *args: Any, **kwargs: Any) -> Any:
+        """Refused: `np.matrix` and masked arrays call this on what passes for an array."""
+        raise unsupported("A view as another type, such as np.matrix or a masked array,")
 
     at = _habit("at", "Assign as in NumPy, to a copy if need be: y = x.copy(); y[i] = new.")
     detach = _habit("detach", "Use ag.stop_gradient(v), or v.data for a plain array.")

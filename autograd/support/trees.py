@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import optree
 
-from autograd.support.arrays import NUMBERS
+from autograd.support.arrays import is_number
 from autograd.support.protocols import ArrayProtocols
 
 NAMESPACE = "valuegrad"
@@ -22,7 +22,7 @@ def is_list_of_numbers(node: Any) -> bool:
         return False
     if type(node[0]) is np.ndarray:
         return False
-    if all(isinstance(item, NUMBERS) for item in node):
+    if all(map(is_number, node)):
         return True
     return all(is_list_of_numbers(row) and len(row) == len(node[0]) for row in node)
 

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import enum
 import functools
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from autograd.context import EVERYONE, LIVE, MODE, TRACED, Mode, entering
 from autograd.errors import ConversionError, UnsupportedError, escaped
 from autograd.node import Node, ancestors, leaf, tick
 from autograd.primitive import stop
+from autograd.refusals import watching_refusals
 from autograd.support.arrays import as_real, dtype_of
 from autograd.support.keeping import snapshot
 from autograd.support.trees import Structure, flatten_results
@@ -41,6 +44,7 @@ class Trace:
         self.is_particular = False  # to how its inputs are laid out, and to which are Values
         self.substituted: list[int] = []
         self._captured: dict[int, Value] = {}
+        self._positions: dict[int, int] = {}  # among the inputs, by the id of a placeholder
 
     def nested(self, all_live: bool) -> Trace:
         """The trace for a recording that starts inside this one."""
@@ -55,6 +59,7 @@ class Trace:
             is_live |= bool(current._tags & self.outside.visible & ~TRACED)
         tags = TRACED | LIVE if is_live and dtype_of(data).kind == "f" else TRACED
         placeholder = handle(data, leaf(data, tags), tags)
+        self._positions[id(placeholder)] = len(self.inputs)
         self.inputs.append(Input(original, placeholder, placeholder._node, Spec.of(data)))
         return placeholder
 
@@ -68,7 +73,8 @@ class Trace:
 
     def original(self, value: Value) -> Any:
         """What a placeholder stands for. Any other Value stands for itself."""
-        return next((i.original for i in self.inputs if i.placeholder is value), value)
+        at = self._positions.get(id(value))
+        return value if at is None else self.inputs[at].original
 
     def guard(self, value: Value) -> None:
         """Note that Python has looked at this Value, and acted on what it saw."""
@@ -83,11 +89,10 @@ class Trace:
 
     def note_substitution(self, value: Value) -> list[Value]:
         """Note that `value` gets a substitute, and give the names that it has in this trace."""
-        for at, given in enumerate(self.inputs):
-            if given.placeholder is value:
-                self.substituted.append(at)
-                if self.outside.trace is not None and isinstance(given.original, Value):
-                    self.outside.trace.note_substitution(given.original)
+        if (at := self._positions.get(id(value))) is not None:
+            self.substituted.append(at)
+            if self.outside.trace is not None and isinstance(self.original(value), Value):
+                self.outside.trace.note_substitution(self.original(value))
         return [value, self._captured.get(id(value), value)]
 
     def note(self, step: Step, node: Node) -> None:
@@ -124,6 +129,7 @@ class Recording(NamedTuple):
     leaves: list[Any]  # of the result: the Slot of a graph output, or something that is no array
     is_particular: bool  # see `Trace`
     substituted: list[int]  # inputs that it gave to `substituting`
+    caught: str | None  # a refusal that it caught, after which it may have done anything
 
     def finish(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
         """Do the function's writes, and build its result."""
@@ -136,17 +142,23 @@ class Recording(NamedTuple):
 
     def writes_overlap(self, inputs: Sequence[Any]) -> bool:
         """Whether it writes to, or substitutes for, an input that it has under another name too."""
-        return any(
-            at != other and _share_memory(inputs[at], x)
-            for at in self.written + self.substituted
-            for other, x in enumerate(inputs)
-        )
+        changed = self.written + self.substituted
+        return bool(changed) and not _sharing_memory(inputs).isdisjoint(changed)
 
 
-def _share_memory(a: Any, b: Any) -> bool:
+def _sharing_memory(inputs: Sequence[Any]) -> set[int]:
+    """The positions of the inputs that overlap another."""
     # A view of a Value need not share its array: it is taken again once its root has changed.
-    a, b = (getattr(x._link, "root", x) if isinstance(x, Value) else x for x in (a, b))
-    return a is b or (type(a) is type(b) is np.ndarray and np.may_share_memory(a, b))
+    roots = [getattr(x._link, "root", x) if isinstance(x, Value) else x for x in inputs]
+    names = Counter(map(id, roots))
+    shared = {at for at, x in enumerate(roots) if names[id(x)] > 1}
+    arrays = [(x, at) for at, x in enumerate(roots) if type(x) is np.ndarray and x.size]
+    furthest = (0, 0)  # the highest end so far, and whose it is
+    for start, end, at in sorted((*byte_bounds(x), at) for x, at in arrays):
+        if start < furthest[0]:
+            shared |= {at, furthest[1]}
+        furthest = max(furthest, (end, at))
+    return shared
 
 
 def unfolded(data: np.ndarray) -> Any:
@@ -167,7 +179,8 @@ def record(
         trace = Trace(all_live) if running is None else running.nested(all_live)
     with entering(Mode(EVERYONE, trace, lean=True, sealed=trace.outside.sealed)):
         try:
-            result = function(*map(trace.add_input, inputs))
+            with watching_refusals() as caught:
+                result = function(*map(trace.add_input, inputs))
         except (ConversionError, UnsupportedError) as error:
             error.add_note(
                 "Inside jit, vmap and checkpoint, array arguments are Values. If the function "
@@ -190,5 +203,6 @@ def record(
     captured = [i.original for i in trace.inputs[len(inputs) :]]
     numbers = [y._data if isinstance(y, Value) else y for y in outputs]
     graph = trace.graph(outputs)
-    notes = trace.is_particular, trace.substituted
+    notes = trace.is_particular, trace.substituted, str(caught[-1]) if caught else None
+    caught.clear()
     return Recording(graph, captured, written, structure, leaves, *notes), numbers

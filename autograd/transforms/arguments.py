@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 
 from autograd.ops.dispatch import as_array, floating
+from autograd.ops.python_floats import is_python_number
+from autograd.primitive import operand
 from autograd.support.arrays import as_floats, float_dtype, shape_of
 from autograd.support.names import place
+from autograd.support.overrides import has_labels
 from autograd.support.trees import Structure, flatten_arguments, replaced
 from autograd.value import Value
 
@@ -20,7 +23,18 @@ Function = Callable[..., Any]
 
 def differentiable(leaf: Any) -> Any:
     """A leaf as a floating-point Value, or as a floating-point array of our own."""
+    if type(leaf) is not np.ndarray and type(leaf) is not list:
+        leaf = operand(leaf)
     return floating(leaf) if isinstance(leaf, Value) else as_floats(leaf)
+
+
+def plain_copy(leaf: Any) -> Any:
+    """The plain numbers that a differentiated leaf stands for."""
+    if is_python_number(leaf):
+        return float(leaf._data if isinstance(leaf, Value) else leaf)
+    if has_labels(leaf):
+        return leaf.astype(float)
+    return as_floats(leaf._current()._data if isinstance(leaf, Value) else leaf)
 
 
 def select(

@@ -29,8 +29,9 @@ def checkpoint(function: Function) -> Function:
             return function(*args, **kwargs)
         # To the trace, Values among the arguments are captured like any others.
         recording, numbers = record(lambda: function(*args, **kwargs), [], all_live=False)
-        if recording.writes_overlap(recording.captured):
-            return function(*args, **kwargs)  # the recording took the two names for two arrays
+        # A recording takes two names of one array for two arrays.
+        if recording.caught or recording.writes_overlap(recording.captured):
+            return function(*args, **kwargs)
         graph, known = recording.graph, [numbers]
         del numbers
         body = Subroutine(graph, lambda *inputs: known.pop() if known else graph.replay(inputs))

@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from autograd.backward import Sweep
-from autograd.context import MODE, TRACED, Mode, borrow_tag, entering, return_tag
+from autograd.context import MODE, TRACED, Mode, borrow_tag, entering, no_grad, return_tag
 from autograd.node import Node, leaf, tick
 from autograd.ops.dispatch import as_array
+from autograd.ops.labels import labelled_like
+from autograd.ops.python_floats import as_python_float, is_python_number
 from autograd.primitive import admit, identity
+from autograd.refusals import noted, watching_refusals
+from autograd.support.arrays import agrees
 from autograd.support.trees import flatten_results, tree_map
-from autograd.transforms.arguments import Function, differentiable
+from autograd.transforms.arguments import Function, differentiable, plain_copy
 from autograd.value import Value, constant, handle
 
 
@@ -34,7 +38,8 @@ class Tape:
             ]
             self.floor = tick()
             with entering(mode.seeing(mode.visible | self.tag, lean=True)):
-                result = function(*variables)
+                with watching_refusals() as caught:
+                    result = function(*map(_like_original, variables, inputs))
                 result, aux = _split_aux(result) if has_aux else (result, None)
                 outputs, self.structure = flatten_results(result)
                 outputs = [admit(_output(output), MODE.get()) for output in outputs]
@@ -43,6 +48,8 @@ class Tape:
         finally:
             return_tag(self.tag)
         self.roots = [(y._node, y._tags) if isinstance(y, Value) else None for y in outputs]
+        if caught:
+            self._check_detour(caught, function, inputs, has_aux)
         self.followers = 0  # who else follows an input or a result
         for y in (*variables, *self.outputs):
             if isinstance(y, Value):
@@ -56,6 +63,24 @@ class Tape:
         node = Node(identity, [x._node], [x._data], {}, x._data, tags)
         node.name = x.name
         return handle(x._data, node, tags)
+
+    def _check_detour(
+        self, caught: list[TypeError], function: Function, inputs: Sequence[Any], has_aux: bool
+    ) -> None:
+        """Raise a refusal that the function caught, unless it found another way to its result."""
+        refusal = caught.pop()
+        caught.clear()
+        if any(root and root[1] & self.tag for root in self.roots):
+            if MODE.get().trace is not None:  # which is discarded, for a call on plain numbers
+                noted(refusal)
+                return
+            with no_grad():
+                result = function(*map(plain_copy, inputs))
+                plain = flatten_results(result[0] if has_aux else result)[0]
+                if len(plain) == len(self.outputs) and all(map(agrees, plain, self.outputs)):
+                    return
+        refusal.add_note("The function caught this error, and went on to another result.")
+        raise noted(refusal)
 
     def _release(self, y: Any) -> Any:
         """A result for the caller: a plain array unless somebody else still follows it."""
@@ -102,6 +127,15 @@ class Tape:
                 g = constant(g) if self.followers & MODE.get().visible else g
             gradients.append(g)
         return gradients
+
+
+def _like_original(variable: Value, original: Any) -> Value:
+    """The variable, behaving as the Python number, series or frame that it stands for."""
+    if type(original) is np.ndarray:
+        return variable
+    if is_python_number(original):
+        return as_python_float(variable)
+    return labelled_like(variable, original)
 
 
 def _private_copy(data: Any) -> Any:

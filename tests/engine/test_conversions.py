@@ -2,37 +2,55 @@
 
 import math
 import operator
+import pickle
+from math import sqrt
 
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.optimize
 import scipy.special
 
 import autograd as ag
 
+JOIN, ASSIGNABLE, ITEM = "ag.array", "np.zeros(shape, like=v)", "v.item()"
+
+
+def assign(index, new, dtype=float):
+    np.zeros(2, dtype)[index] = new
+
+
 CONVERSIONS = {
-    "np.array": lambda v: np.array(v),
-    "np.asarray": lambda v: np.asarray(v),
-    "list in np.array": lambda v: np.array([v[0], v[1]]),
-    "object array": lambda v: np.array([v[0], v[1]], dtype=object),
-    "list in a function": lambda v: np.sum([v[0], v[1]]),
-    "np.float64": lambda v: np.float64(v[0]),
-    "np.full": lambda v: np.full(2, v[0]),
-    "float": lambda v: float(v[0]),
-    "int": lambda v: int(v[0]),
-    "complex": lambda v: complex(v[0]),
-    "math.exp": lambda v: math.exp(v[0]),
-    "Value": lambda v: ag.Value(v),
-    "element": lambda v: operator.setitem(np.zeros(2), 0, v[0]),
-    "slice": lambda v: operator.setitem(np.zeros(2), slice(None), v),
-    "fancy": lambda v: operator.setitem(np.zeros(2), [1, 0], v),
-    "integer array": lambda v: operator.setitem(np.zeros(2, int), 0, v[0]),
-    "fill": lambda v: np.zeros(2).fill(v[0]),
-    "copyto": lambda v: np.copyto(np.zeros(2), v),
-    "+=": lambda v: operator.iadd(np.zeros(2), v),
-    "out=": lambda v: np.exp(v, out=np.zeros(2)),
-    "add.at": lambda v: np.add.at(np.zeros(2), [0, 0], v),
-    "array method": lambda v: np.ones(2).dot(v),
-    ".data =": lambda v: setattr(ag.Value([0, 0]), "data", v),
+    "np.array": (lambda v: np.array(v), JOIN),
+    "np.asarray": (lambda v: np.asarray(v), JOIN),
+    "list in np.array": (lambda v: np.array([v[0], v[1]]), JOIN),
+    "object array": (lambda v: np.array([v[0], v[1]], dtype=object), JOIN),
+    "list in a function": (lambda v: np.sum([v[0], v[1]]), "np.sum takes no Values inside a list"),
+    "list in a ufunc": (lambda v: np.exp([v[0], v[1]]), JOIN),
+    "np.float64": (lambda v: np.float64(v[0]), "v.astype"),
+    "np.full": (lambda v: np.full(2, v[0]), "like=v"),
+    "np.r_": (lambda v: np.r_[v, 1.0], "np.hstack"),
+    "float": (lambda v: float(v[0]), ITEM),
+    "int": (lambda v: int(v[0]), ITEM),
+    "complex": (lambda v: complex(v[0]), ITEM),
+    "math.exp": (lambda v: math.exp(v[0]), "np.exp in place of math.exp"),
+    "imported by name": (lambda v: 2 * sqrt(v[0]), "np.sqrt in place of math.sqrt"),
+    "Value": (lambda v: ag.Value(v), "v.copy()"),
+    "element": (lambda v: assign(0, v[0]), ASSIGNABLE),
+    "slice": (lambda v: assign(slice(None), v), ASSIGNABLE),
+    "fancy": (lambda v: assign([1, 0], v), ASSIGNABLE),
+    "integer array": (lambda v: assign(0, v[0], int), ASSIGNABLE),
+    "fill": (lambda v: np.zeros(2).fill(v[0]), ASSIGNABLE),
+    "copyto": (lambda v: np.copyto(np.zeros(2), v), ASSIGNABLE),
+    "+=": (lambda v: operator.iadd(np.zeros(2), v), ASSIGNABLE),
+    "out=": (lambda v: np.exp(v, out=np.zeros(2)), ASSIGNABLE),
+    "add.at": (lambda v: np.add.at(np.zeros(2), [0, 0], v), ASSIGNABLE),
+    "array method": (lambda v: np.ones(2).dot(v), "X @ v"),
+    "frame @": (lambda v: pd.DataFrame(np.eye(2)) @ v, "np.matmul"),
+    "logsumexp": (lambda v: scipy.special.logsumexp(v), "ag.logsumexp"),
+    "brentq": (lambda v: scipy.optimize.brentq(lambda x: x - v[0], 0, 5), "brentq.*ag.primitive"),
+    ".data =": (lambda v: setattr(ag.Value([0, 0]), "data", v), "v.data"),
+    "pickle": (lambda v: pickle.dumps(2 * v), "ag.stop_gradient"),
 }
 UNSUPPORTED = {
     "fft": lambda v: np.fft.fft(v),
@@ -58,11 +76,14 @@ def in_a_transform(attempt):
 @pytest.mark.parametrize("run", [directly, in_a_transform])
 @pytest.mark.parametrize("name", CONVERSIONS)
 def test_a_conversion_raises_and_names_the_way_out(name, run):
-    with pytest.raises((TypeError, ValueError)) as caught:
-        run(CONVERSIONS[name])
-    error = caught.value.__cause__ or caught.value
+    attempt, remedy = CONVERSIONS[name]
+    with pytest.raises((TypeError, ValueError, SystemError)) as caught:
+        run(attempt)
+    # Only a transform can take the error back out of NumPy's or SciPy's.
+    error = caught.value if run is in_a_transform else caught.value.__cause__ or caught.value
     assert isinstance(error, ag.ConversionError)
-    assert all(way in str(error) for way in (".data", ".item()", "ag.array", "ag.primitive"))
+    assert all(part in str(error) for part in remedy.split(".*"))
+    assert sum(way in str(error) for way in (ITEM, JOIN, ASSIGNABLE, "ag.primitive")) <= 1
 
 
 @pytest.mark.parametrize("run", [directly, in_a_transform])

@@ -1,0 +1,73 @@
+"""Values that stand for Python floats, whose comparisons give Python's `bool`.
+
+That adds as an integer, where NumPy's would stay a boolean: `(a > 0) + (a > 1)` can be 2.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from autograd.support.protocols import POSITIONAL
+from autograd.value import Value, handle
+
+_set_class = vars(object)["__class__"].__set__  # a Value's own __class__ is read-only
+
+
+class PythonFloat(Value):
+    __slots__ = ()
+    __hash__ = Value.__hash__
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return float
+
+    # NumPy makes its own scalar of a Python float.
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        return super().__array_ufunc__(ufunc, method, *map(as_numpy_float, args), **kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        args = tuple(map(as_numpy_float, args))
+        return super().__array_function__(function, types, args, kwargs)
+
+
+POSITIONAL.add(PythonFloat)
+_PYTHON_NUMBERS = {bool, int, float, PythonFloat}
+
+
+def is_python_number(x: Any) -> bool:
+    """Whether `x` is a Python number, or stands for one in a transform or a trace."""
+    return type(x) in _PYTHON_NUMBERS or (type(x) is Value and type(x._data) is float)
+
+
+def as_python_float(value: Value) -> Value:
+    """Mark a Value that nobody else holds yet."""
+    _set_class(value, PythonFloat)
+    return value
+
+
+def as_numpy_float(x: Any) -> Any:
+    return handle(x._data, x._node, x._tags) if type(x) is PythonFloat else x
+
+
+def _operator(name: str) -> Callable[..., Any]:
+    inherited = getattr(Value, name)
+
+    def method(self: PythonFloat, *other: Any) -> Any:
+        result = inherited(self, *other)
+        if other and not is_python_number(other[0]):
+            return result
+        if type(result) is Value and result.dtype.kind == "f":
+            return as_python_float(result)
+        return bool(result) if isinstance(result, np.bool_) else result
+
+    return method
+
+
+for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
+    for _side in ("", "r", "i"):
+        setattr(PythonFloat, f"__{_side}{_name}__", _operator(f"__{_side}{_name}__"))
+for _name in ("neg", "pos", "abs", "lt", "le", "gt", "ge", "eq", "ne"):
+    setattr(PythonFloat, f"__{_name}__", _operator(f"__{_name}__"))
