@@ -14,9 +14,9 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.tags import parse_tag
 
-import autograd as ag
 from autograd.compiler import machine, threads
 from autograd.compiler.emit import runtime
+from tests.compiler.inspection import compile_for
 
 ROOT = Path(__file__).parent.parent
 JIT_AND_FIT = """
@@ -118,10 +118,11 @@ def test_threads_that_call_one_program_get_their_own_results():
         centred = x - x.mean(0)
         return (centred / np.abs(centred).max(0)).sum(1)
 
-    compiled, inputs = ag.jit(f), np.random.default_rng(0).normal(size=(4, 9, 5))
-    expected = [compiled(x).tobytes() for x in inputs]
+    inputs = np.random.default_rng(0).normal(size=(4, 9, 5))
+    run = compile_for(f, inputs[0]).run  # so that the threads spend their time in machine code
+    expected = [run(x)[0].tobytes() for x in inputs]
     with ThreadPoolExecutor(4) as pool:
-        found = pool.map(lambda x: {compiled(x).tobytes() for _ in range(20_000)}, inputs)
+        found = pool.map(lambda x: {run(x)[0].tobytes() for _ in range(200_000)}, inputs)
         assert list(found) == [{one} for one in expected]
 
 
