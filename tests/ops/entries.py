@@ -4,6 +4,11 @@ import pytest
 
 from autograd.testing import check_operation
 
+# Users may call these until NumPy removes them, so the entries do too.
+calls_deprecated_functions = pytest.mark.filterwarnings(
+    "ignore:numpy.(fix is deprecated|dot received arrays):DeprecationWarning:autograd.testing"
+)
+
 
 class Entry:
     """`function` with one domain per argument. `call` stands in where it needs wrapping."""
@@ -24,6 +29,7 @@ def name_of(function):
 
 
 def checks_of(entries):
+    @calls_deprecated_functions
     @pytest.mark.parametrize("entry", entries, ids=lambda entry: entry.name)
     def test(entry):
         check_operation(entry.call, *entry.domains, **entry.options)

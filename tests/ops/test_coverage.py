@@ -6,7 +6,7 @@ from pathlib import Path
 from autograd.support.registry import FUNCTIONS, PRIMITIVES
 from autograd.testing.checks import Case, first_derivative, value
 from autograd.testing.factory import for_calls
-from tests.ops.entries import name_of
+from tests.ops.entries import calls_deprecated_functions, name_of
 
 ENTRIES = [
     entry
@@ -21,6 +21,7 @@ def test_every_function_has_an_entry():
     assert [name_of(function) for function in FUNCTIONS if function not in listed] == []
 
 
+@calls_deprecated_functions
 def test_the_entries_run_every_function_and_primitive(monkeypatch):
     ran = set()
 
