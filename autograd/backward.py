@@ -121,16 +121,13 @@ class Sweep:
                     part_mask = passage.onward(position, part)
             elif not self.masks and (
                 type(part) is type(like) is float64
-                or (
-                    type(part) is ndarray
-                    and part.shape == like.shape
-                    and part.dtype is like.dtype
-                    and (parent not in cotangents or part.itemsize == 8)
-                )
+                or (type(part) is ndarray and part.shape == like.shape and part.dtype is like.dtype)
             ):
                 # What `send` would do, without its calls: they cost more than a small rule.
                 if parent in cotangents:
                     total = cotangents[parent]
+                    if type(part) is ndarray and part.itemsize < 8 and total is not None:
+                        total = cotangents.count_terms(parent, part, part.dtype)
                     part = part if total is None else total + part
                 elif parent.order > self.floor:
                     heappush(self.waiting, (-parent.order, parent))

@@ -47,14 +47,15 @@ class Totals(dict[Node, Any]):
         self.terms: dict[float, int] = {}  # by the order of a node, so as not to keep it alive
         self.widened: dict[Node, np.dtype] = {}  # the sums now in float64, and their own dtypes
 
-    def count_terms(self, node: Node, part: Any, dtype: np.dtype) -> None:
-        """Note what joins a sum of narrow floats, and go on in float64 once it is long."""
+    def count_terms(self, node: Node, part: Any, dtype: np.dtype) -> Any:
+        """Note what joins a sum of narrow floats, and give the sum: in float64, once it is long."""
         is_scatter = type(part) is Patch and part.indices
         more = math.prod(np.broadcast_shapes(*map(shape_of, part.indices))) if is_scatter else 1
         terms = self.terms[node.order] = self.terms.get(node.order, 1) + more
         if loses_digits(dtype, terms) and node not in self.widened:
             self.widened[node] = dtype
             self[node] = self[node].astype(np.float64)
+        return self[node]
 
     def narrow(self, node: Node) -> None:
         """Round a widened sum, which is complete."""

@@ -11,10 +11,11 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from autograd.errors import unsupported
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.elementwise import elementwise
-from autograd.ops.reductions import Axes, axes_of, count_along, total
+from autograd.ops.reductions import Axes, axes_of, total
 from autograd.ops.shapes import inverse_permutation
 from autograd.primitive import stop
 from autograd.support.arrays import float_dtype
+from autograd.support.shortcuts import count_along
 from autograd.support.traits import Flow
 
 

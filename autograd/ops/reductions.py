@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from autograd.ops.dispatch import as_array, implements
 from autograd.primitive import Primitive, Rule, builtin
 from autograd.support.arrays import float_dtype
-from autograd.support.shortcuts import broadcast_to, quick_sum, reduced, zero_where
+from autograd.support.shortcuts import broadcast_to, count_along, quick_sum, reduced, zero_where
 from autograd.support.traits import Family, Flow
 
 Axes = tuple[int, ...]
@@ -45,10 +44,6 @@ def merged(a: Any, axis: Axes) -> Any:
     others = [position for position in range(a.ndim) if position not in axis]
     shape = [a.shape[position] for position in others]
     return a.transpose([*others, *axis]).reshape([*shape, count_along(a, axis)])
-
-
-def count_along(a: Any, axis: Axes) -> int:
-    return math.prod([a.shape[position] for position in axis])
 
 
 def reduction(forward: Callable[..., Any], *rule: Rule, name: str, **traits: Any) -> Primitive:

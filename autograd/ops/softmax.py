@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ def _peak(x: Any, axis: Any) -> Any:
 
 def _log_softmax(x: Any, axis: Axes) -> Any:
     peak = reduced(np.maximum if x.size else np.add, x, axis, True)
-    if type(peak) is np.ndarray and np.vdot(peak, peak) < np.inf:  # a quick test that all is finite
+    if type(peak) is np.ndarray and math.isfinite(np.vdot(peak, peak)):  # quicker than np.isfinite
         shifted = x - peak
     else:  # an infinite entry takes all the probability
         shifted = x - np.where(x == np.inf, 0, peak)

@@ -13,26 +13,28 @@ from autograd.support.keeping import SMALL
 from autograd.support.precision import LONG_SUM, loses_digits, wide_sum
 
 FEW_TERMS = 12
-_PLAIN_UP_TO = {4: LONG_SUM, 8: SMALL}  # elements, by their size in bytes
 
 
 def reduced(ufunc: np.ufunc, x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
     """`ufunc.reduce`, with long sums kept accurate."""
-    if type(x) is not np.ndarray or x.size <= _PLAIN_UP_TO.get(x.itemsize, 0):
+    if type(x) is not np.ndarray or (x.size <= LONG_SUM and x.itemsize != 2):
         return ufunc.reduce(x, axis, keepdims=keepdims)
-    lengths = [x.shape[k] for k in axis]
-    if ufunc is np.add and loses_digits(x.dtype, math.prod(lengths)):
+    if ufunc is np.add and x.itemsize < 8 and loses_digits(x.dtype, count_along(x, axis)):
         return wide_sum(x, axis, keepdims)
     # Along the last axis NumPy pays for each result, so few terms go by slices.
-    has_few = x.size > SMALL and 1 < math.prod(lengths) <= min(FEW_TERMS, x.size**0.5 / 16)
+    has_few = x.size > SMALL and 1 < count_along(x, axis) <= min(FEW_TERMS, x.size**0.5 / 16)
     if not (has_few and x.ndim - 1 in axis and x.dtype.char in "fd"):
         return ufunc.reduce(x, axis, keepdims=keepdims)
     terms = np.moveaxis(x, axis, range(len(axis)))
-    first, second, *rest = [terms[at] for at in np.ndindex(*lengths)]
+    first, second, *rest = [terms[at] for at in np.ndindex(terms.shape[: len(axis)])]
     out = ufunc(first, second)
     for term in rest:
         ufunc(out, term, out=out)
     return np.expand_dims(out, axis) if keepdims else out
+
+
+def count_along(x: Any, axis: tuple[int, ...]) -> int:
+    return math.prod([x.shape[k] for k in axis])
 
 
 def quick_sum(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:

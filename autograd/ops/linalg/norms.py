@@ -11,9 +11,10 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from autograd.ops.dispatch import floating, implements
 from autograd.ops.linalg.determinants import inverse_or_nan, slogdet
 from autograd.ops.linalg.matrices import magnitude, require_matrix
-from autograd.ops.reductions import Axes, count_along, kept, reduction
+from autograd.ops.reductions import Axes, kept, reduction
 from autograd.primitive import stop
 from autograd.support.precision import loses_digits
+from autograd.support.shortcuts import count_along
 from autograd.support.traits import Flow
 
 
