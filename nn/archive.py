@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import shutil
@@ -11,9 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-VERSION = 1
+VERSION = 2
 VERSION_KEY = "valuegrad.version"
 NOTES_KEY = "valuegrad.notes"
+CHECKSUM_KEY = "valuegrad.checksum"
 
 FilePath = str | os.PathLike[str]
 
@@ -36,8 +38,9 @@ class Archive(NamedTuple):
         # safetensors takes an array's memory as it lies, whatever its strides.
         arrays = {key: np.asarray(x, order="C") for key, x in self.arrays.items()}
         notes = json.dumps(self.notes, default=lambda array: array.tolist())
+        metadata = {VERSION_KEY: str(VERSION), NOTES_KEY: notes}
         try:
-            content = save(arrays, {VERSION_KEY: str(VERSION), NOTES_KEY: notes})
+            content = save(arrays, metadata | {CHECKSUM_KEY: _checksum(metadata, arrays)})
         except SafetensorError as error:
             raise TypeError(f"{self.path} cannot hold these arrays: {error}") from error
         target = as_target(self.path)
@@ -72,9 +75,27 @@ def read(path: FilePath) -> Archive:
             metadata, keys = file.metadata() or {}, file.keys()
             _check_version(path, metadata.get(VERSION_KEY, ""))
             arrays = {key: file.get_tensor(key) for key in keys}
-        return Archive(path, arrays, json.loads(metadata.get(NOTES_KEY, "")))
+        notes = json.loads(metadata.get(NOTES_KEY, ""))
     except (SafetensorError, json.JSONDecodeError) as error:
         raise ValueError(f"{path} is truncated, damaged or no safetensors file: {error}") from error
+    has_checksum = metadata[VERSION_KEY] != "1" or CHECKSUM_KEY in metadata
+    if has_checksum and metadata.get(CHECKSUM_KEY) != _checksum(metadata, arrays):
+        raise ValueError(f"{path} is damaged: its content does not match its checksum.")
+    return Archive(path, arrays, notes)
+
+
+def digest(notes: Any, arrays: dict[str, np.ndarray]) -> str:
+    """The SHA-256 of some JSON and of named arrays."""
+    keys = sorted(arrays)
+    layout = [[key, arrays[key].dtype.name, arrays[key].shape] for key in keys]
+    state = hashlib.sha256(json.dumps([notes, layout]).encode())
+    for key in keys:
+        state.update(np.ascontiguousarray(arrays[key], arrays[key].dtype.newbyteorder("<")).data)
+    return state.hexdigest()
+
+
+def _checksum(metadata: dict[str, str], arrays: dict[str, np.ndarray]) -> str:
+    return digest([metadata[VERSION_KEY], metadata[NOTES_KEY]], arrays)
 
 
 def _check_version(path: FilePath, version: str) -> None:

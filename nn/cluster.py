@@ -7,11 +7,14 @@ import functools
 import pickle
 import threading
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 import autograd as ag
+from nn.checksums import MODULUS, checksums
 from nn.full_batch import Derivatives, FullBatch, total
 from nn.inputs import as_array, as_examples, is_lazy
 from nn.objective import Objective
@@ -20,26 +23,25 @@ from nn.vetting import check_is_mean, check_model_and_loss
 
 FAN_IN = 8  # how many parts one task adds up
 
+Chunk = tuple[Any, Any]  # inputs and targets
+
 
 class ClusterBatch(FullBatch):
     """Stands in for `FullBatch`, given Dask arrays whose chunks are the same whole rows."""
 
     def __init__(self, objective: Objective, X: Any, t: Any, compile: bool) -> None:
-        from distributed import get_client
-
-        try:
-            self.client = get_client()
-        except ValueError as error:
-            error.add_note("Dask arrays need a client: start a dask.distributed.Client() first.")
-            raise
+        self.client = _client()
         # Its own mark keeps a worker from reusing what another run compiled.
         self.mark, self.objective, self.compile = uuid.uuid4(), objective, compile
         self.first_values = copy.deepcopy(objective.parameters)
         self.follow_changes()
-        # Computed, not scattered, so that Dask can make a dead worker's chunks again.
-        inputs, targets = (self.client.compute(list(x.to_delayed().ravel())) for x in (X, t))
-        chunks = zip(inputs, targets, X.chunks[0])
-        self.chunks = [(*chunk, rows / len(X)) for *chunk, rows in chunks if rows]
+        chunks = zip(_persisted((X, t)), X.chunks[0])
+        self.chunks = [(chunk, rows / len(X)) for chunk, rows in chunks if rows]
+
+    def checksums(self) -> dict[str, int]:
+        # The order does not count: a loader may shuffle, and the sums are the same.
+        parts = self.client.map(_checksum, [chunk for chunk, _ in self.chunks], pure=False)
+        return {"examples": sum(self.client.gather(parts)) % MODULUS}
 
     def follow_changes(self) -> None:
         from distributed.protocol.pickle import dumps
@@ -64,6 +66,53 @@ class ClusterBatch(FullBatch):
         return self.client.map(task, *zip(*self.chunks), pure=False)
 
 
+def _client() -> Any:
+    from distributed import get_client
+
+    try:
+        return get_client()
+    except ValueError as error:
+        error.add_note("Dask arrays need a client: start a dask.distributed.Client() first.")
+        raise
+
+
+def _persisted(*data: tuple[Any, Any]) -> list[Any]:
+    """A future for each chunk of examples, which holds their inputs and their targets.
+
+    A loader that shuffles must run once for both, also when a dead worker's chunks are made again.
+    So they are one result of one graph, which is not optimized: that could copy the loader.
+    """
+    import dask
+    from distributed import futures_of
+
+    client, paired = _client(), dask.delayed(_paired, pure=True)
+    chunks = [
+        paired(*chunk)
+        for arrays in data
+        for chunk in zip(*[x.to_delayed(optimize_graph=False).ravel() for x in arrays])
+    ]
+    # Computed, not scattered, so that Dask can make them again.
+    return [futures_of(chunk)[0] for chunk in client.persist(chunks, optimize_graph=False)]
+
+
+def _paired(X: Any, t: Any) -> Chunk:
+    return X, t
+
+
+@contextmanager
+def computed_together(*data: tuple[Any, Any] | None) -> Iterator[None]:
+    """Compute Dask's data sets in one go, so that a split of shuffled rows stays a split.
+
+    Batches that are made inside the block find these chunks on the cluster, by their keys.
+    """
+    lazy = [pair for pair in data if pair is not None and is_lazy(pair[0])]
+    futures = _persisted(*lazy) if lazy else []
+    try:
+        yield
+    finally:
+        futures.clear()
+
+
 _building = threading.Lock()  # or each of a worker's threads would build its own
 
 
@@ -77,14 +126,19 @@ def _derivatives(recipe: bytes) -> Derivatives:
         return _built(recipe)
 
 
-def _part(recipe: bytes, question: str, arguments: Any, X: Any, t: Any, share: float) -> Any:
-    return _derivatives(recipe).part(question, arguments, as_array(X), as_array(t), share)
+def _part(recipe: bytes, question: str, arguments: Any, chunk: Chunk, share: float) -> Any:
+    X, t = map(as_array, chunk)
+    return _derivatives(recipe).part(question, arguments, X, t, share)
 
 
-def _check(recipe: bytes, weights: Weights, X: Any, t: Any, share: float) -> Any:
+def _checksum(chunk: Chunk) -> int:
+    return checksums(*[np.asarray(as_array(x)) for x in chunk])[0]
+
+
+def _check(recipe: bytes, weights: Weights, chunk: Chunk, share: float) -> Any:
     """Check one chunk, and give its first and its last example."""
     try:
-        X, t = as_examples(X, t)
+        X, t = as_examples(*chunk)
         check_model_and_loss(_derivatives(recipe).objective, weights, X, t, 1)
     except ValueError as error:
         error.add_note("Raised while checking one chunk, from whose start the examples count.")

@@ -76,7 +76,10 @@ class _Network(BaseEstimator):
         return validate_data(self, X, y, dtype=FLOATS, **checks)
 
     def _train(self, X: Any, t: Any, outputs: int, loss: Function, strata: Any = None) -> Self:
-        rng, validation = np.random.default_rng(self.random_state), None
+        # As in scikit-learn, None stands for NumPy's global generator, which np.random.seed sets.
+        is_global = self.random_state is None
+        start = np.random.randint(2**32, size=4, dtype="u4") if is_global else self.random_state
+        rng, validation = np.random.default_rng(start), None
         hidden: Any = self.hidden if np.ndim(self.hidden) else [self.hidden]
         model = MLP([X.shape[1], *hidden, outputs], self.activation, rng, X.dtype)
         if self.patience is not None:

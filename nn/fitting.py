@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable
+from contextlib import nullcontext
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ import autograd as ag
 from nn.archive import FilePath
 from nn.batches import Augment, augmented, shuffled
 from nn.checkpoints import Checkpoint
-from nn.cluster import full_batch
+from nn.cluster import computed_together, full_batch
 from nn.descent import Descent, PiecewiseDescent
 from nn.dropout import dropouts
 from nn.full_batch import piece_size
@@ -66,7 +68,8 @@ def fit(
     that of a memory-mapped array over pieces of it.
 
     The run is written to the file `checkpoint` after each epoch. If that exists, the run carries
-    on from it, up to `epochs` in all.
+    on from it, up to `epochs` in all. One of other data is refused, as is a finished one of other
+    settings.
 
     Data that is refused leaves the model as it was. After Ctrl-C or another error the model has
     the weights of the last whole step. If the loss stops being finite, `FloatingPointError` names
@@ -97,37 +100,60 @@ def fit(
     parameters = as_parameters(model)
     run = Run(tuple([p.data.copy() for p in parameters]), np.random.default_rng(seed))
     objective, history = Objective(model, loss, regularizer), run.history
-    batch, held_out = full_batch(objective, X, t, compile), None
+    validation = None if validation is None else as_validation(validation)
+    is_split = validation is not None and is_lazy(validation[0])
+    with computed_together((X, t), validation) if is_split else nullcontext():
+        batch = full_batch(objective, X, t, compile)
+        held_out = validation and full_batch(Objective(model, loss, None), *validation, compile)
+
+    def follow_changes() -> None:
+        for data in filter(None, [batch, held_out]):
+            data.follow_changes()
+
+    file = None
+    if checkpoint is not None:
+        settings = {
+            "inputs": list(X.shape),
+            "batch_size": size,
+            "validation_examples": 0 if validation is None else len(validation[0]),
+            "generator": type(run.rng.bit_generator).__name__,
+        }
+        choices = {
+            "optimizer": optimizer,
+            "loss": loss,
+            "regularizer": regularizer,
+            "augment": augment,
+            "seed": int(seed) if isinstance(seed, Integral) else None,
+        }
+        data = {"training": batch, "validation": held_out}
+        file = Checkpoint(checkpoint, model, data, settings, choices)
+        file.resume(run, epochs, patience)
+        follow_changes()
+    run.frozen = [at for at, parameter in enumerate(parameters) if parameter.is_constant]
+
     batch.check(run.weights, size)
-    if validation is not None:
-        validation = as_validation(validation)
-        held_out = full_batch(Objective(model, loss, None), *validation, compile)
+    if held_out is not None:
         try:
             held_out.check(run.weights)
         except ValueError as error:
             error.add_note("Raised while checking the validation data.")
             raise
-
-    file = None
-    if checkpoint is not None:
-        file = Checkpoint(
-            checkpoint,
-            model,
-            optimizer,
-            inputs=list(X.shape),
-            batch_size=size,
-            validation_examples=0 if validation is None else len(validation[0]),
-            generator=type(run.rng.bit_generator).__name__,
-        )
-        file.resume(run, epochs)
-        run.note_patience(patience)
-    done = len(history.loss)
-    remaining = 0 if history.stopped else epochs - done
+    if file is not None:
+        file.restore(run)  # again, since the checks may have drawn from a generator in the model
 
     def augment_now(X: np.ndarray, rng: np.random.Generator) -> Any:
         # It may consult the model, as adversarial training does.
         with ag.substituting(parameters, list(run.weights)):
             return augment and augment(X, rng)
+
+    def call_back() -> None:
+        if callback is None:
+            return
+        if _call_back(callback, model, run):
+            history.stopped = "The callback returned True."
+        follow_changes()
+        if file is not None:
+            file.write(run)
 
     def end_epoch(value: float) -> bool:
         """Record an epoch, and tell whether to stop."""
@@ -136,15 +162,16 @@ def fit(
             run.note_validation(held_out.loss(run.weights))
             run.note_patience(patience)
         if file is not None:
-            file.write(run)
-        if callback is not None:
-            if _call_back(callback, model, run):
-                history.stopped = "The callback returned True."
-            for data in filter(None, [batch, held_out]):
-                data.follow_changes()
+            file.write(run, is_callback_due=callback is not None)
+        call_back()
         bar.set_postfix_str(f"loss {value:.4g}", refresh=False)
         bar.update()
         return history.stopped is not None
+
+    if file is not None and file.is_callback_due:  # the saved run ended inside its callback
+        call_back()
+    done = len(history.loss)
+    remaining = 0 if history.stopped else epochs - done
 
     with tqdm(total=epochs, initial=done, unit="epoch", disable=None if progress else True) as bar:
         try:

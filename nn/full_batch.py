@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
+from nn.checksums import checksums
 from nn.inputs import rows_in
 from nn.objective import Function, Objective
 from nn.run import Weights
@@ -59,6 +60,10 @@ class FullBatch:
         check_model_and_loss(objective, weights, self.X, self.t, min(batch_size or 1, size))
         if size < (batch_size or len(self.X)):
             check_is_mean(objective, weights, self.X, self.t)
+
+    def checksums(self) -> dict[str, int]:
+        """What a checkpoint knows the data by."""
+        return dict(zip(("examples", "order"), checksums(self.X, self.t)))
 
     def follow_changes(self) -> None:
         """Catch up with what a callback did to the model or the loss. Here, `jit` sees to that."""

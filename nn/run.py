@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,16 +13,30 @@ from nn.history import History
 Weights = tuple[Any, ...]  # a plain array for each parameter, never changed in place
 
 
-@dataclass
 class Run:
     """All that training changes. Between epochs, this is enough to carry on from."""
 
-    weights: Weights
-    rng: np.random.Generator
-    state: Any = None  # a stepwise optimizer's
-    steps: int = 0
-    history: History = field(default_factory=History)
-    best_weights: Weights | None = None
+    def __init__(self, weights: Weights, rng: np.random.Generator) -> None:
+        self._weights, self.rng = weights, rng
+        self.frozen: list[int] = []  # the positions of the weights that no step may move
+        self.state: Any = None  # a stepwise optimizer's
+        self.steps = 0
+        self.history = History()
+        self.best_weights: Weights | None = None
+
+    @property
+    def weights(self) -> Weights:
+        return self._weights
+
+    @weights.setter
+    def weights(self, new: Weights) -> None:
+        # A gradient of zero is not enough: an optimizer may remember earlier ones.
+        if self.frozen:
+            kept = list(new)
+            for at in self.frozen:
+                kept[at] = self._weights[at]
+            new = tuple(kept)
+        self._weights = new
 
     def note_validation(self, loss: float) -> None:
         """Record an epoch's validation loss, and keep the weights of the lowest."""

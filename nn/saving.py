@@ -1,9 +1,10 @@
-"""`save` and `load`: a model's parameters in a file, by name."""
+"""`save` and `load`: a model's parameters in a file, by name, and all else that it holds."""
 
 from __future__ import annotations
 
 import copy
 import itertools
+import json
 import os
 from collections import Counter
 from typing import Any
@@ -12,14 +13,18 @@ import numpy as np
 
 import autograd as ag
 from nn.archive import Archive, FilePath, read
+from nn.description import CONSTANTS, Description, describe
 from nn.modules import Module, Walk, dotted, with_constants
+from nn.restoring import Restorer
 from nn.run import Weights, weights_of
 
-WEIGHTS, CONSTANTS = "weights/", "constants/"
+WEIGHTS, DESCRIPTION = "weights/", "description"
 
 
 def save(model: Any, path: FilePath) -> None:
-    """Write the parameters and arrays of `model` to a safetensors file, never left half written.
+    """Write `model` to a safetensors file, which is never left half written.
+
+    That is its parameters, all the other data that it holds, and the names of its code.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -28,14 +33,15 @@ def save(model: Any, path: FilePath) -> None:
     if isinstance(model, str | os.PathLike):
         raise TypeError("The model comes first, as in nn.save(model, path).")
     names = Names(model)
-    arrays = names.label(WEIGHTS, weights_of(model)) | constants_of(model)
+    arrays = names.label(WEIGHTS, weights_of(model)) | description_arrays(model)
     Archive(path, arrays, {"ties": names.ties}).write()
 
 
-def load(path: FilePath, like: Any) -> Any:
-    """A new model that is built as `like` is, with the arrays in the file. No code is run.
+def load(path: FilePath, like: Any, *, same_code: bool = True) -> Any:
+    """A new model with the code of `like` and the data in the file. Nothing in the file is run.
 
-    The parameters' names, shapes and dtypes must be those of `like`, which is left as it is.
+    The parameters' names, shapes and dtypes must be those of `like`, which is left as it is. So
+    must the classes and functions, unless `same_code` is false, as after renaming one.
 
     >>> import tempfile
     >>> model = nn.MLP([3, 2], seed=1)
@@ -58,22 +64,49 @@ def load(path: FilePath, like: Any) -> Any:
             values[id(leaf)].data, values[id(leaf)].grad = weight, None
         return values[id(leaf)]
 
-    holder = _holding(ag.tree_map(loaded, like))
-    places, saved = _constants(holder), archive.group(CONSTANTS)
-    if missing := sorted(saved.keys() - places.keys()):
-        raise ValueError(f"{path} has arrays that the model has no place for: {missing}.")
+    model = ag.tree_map(loaded, like)
+    if DESCRIPTION not in archive.arrays:
+        return _with_version_1_constants(archive, model)
+    restorer = Restorer(description_in(archive, model), same_code=same_code)
+    model = restorer.model(model)
+    if same_code:
+        _check_places(path, restorer.new_arrays)
+    if restorer.faults:
+        error = misfit(path, restorer.faults)
+        if same_code:
+            error.add_note("If you have changed the model's code on purpose, pass same_code=False.")
+        raise error
+    return model
+
+
+def description_arrays(model: Any) -> dict[str, np.ndarray]:
+    """What a file holds of a model beside its parameters."""
+    root, arrays = describe(model)
+    # Not among the notes, whose size safetensors limits: a vocabulary may be large.
+    return arrays | {DESCRIPTION: np.frombuffer(json.dumps(root).encode(), np.uint8)}
+
+
+def description_in(archive: Archive, like: Any) -> Description:
+    if DESCRIPTION not in archive.arrays:
+        return describe(_with_version_1_constants(archive, like))
+    return Description(json.loads(archive.arrays[DESCRIPTION].tobytes()), archive.arrays)
+
+
+def _with_version_1_constants(archive: Archive, model: Any) -> Any:
+    """Version 1 has no description, only the arrays in attributes, lists and dicts, by name."""
+    holder, saved = _holding(model), archive.group(CONSTANTS)
+    places = {name.partition(".")[2] for name, _ in Walk(holder).named_constants()}
+    _check_places(archive.path, sorted(saved.keys() - places))
     return with_constants(holder, {f"model.{name}": x[()] for name, x in saved.items()}).model
 
 
-def constants_of(model: Any) -> dict[str, Any]:
-    """The arrays of numbers that are no parameters, such as masks and means, by their keys."""
-    found = _constants(_holding(ag.tree_map(lambda _: ag.Value(0), model))).items()
-    arrays = {name: x for name, x in found if isinstance(x, np.ndarray | np.generic)}
-    return {CONSTANTS + name: x for name, x in arrays.items() if x.dtype.kind in "fiub"}
+def _check_places(path: FilePath, missing: list[str]) -> None:
+    if missing:
+        raise ValueError(f"{path} has arrays that the model has no place for: {missing}.")
 
 
-def _constants(holder: Module) -> dict[str, Any]:
-    return {name.partition(".")[2]: x for name, x in Walk(holder).named_constants()}
+def misfit(path: FilePath, faults: list[str]) -> ValueError:
+    return ValueError("\n  ".join([f"{path} does not fit the model:", *faults]))
 
 
 def _holding(model: Any) -> Any:
@@ -120,5 +153,5 @@ class Names:
             if (ours := self.ties.get(name, first)) != first:
                 faults.append(f"{name} is tied to {first} in the file, to {ours} in the model")
         if faults:
-            raise ValueError("\n  ".join([f"{archive.path} does not fit the model:", *faults]))
+            raise misfit(archive.path, faults)
         return tuple([saved[name] for name in self.names])

@@ -8,13 +8,15 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from nn.cluster import full_batch
+from nn.cluster import computed_together, full_batch
+from nn.description import Description, describe
 from nn.fitting import fit
 from nn.full_batch import piece_size
 from nn.history import History
 from nn.inputs import as_examples, as_parameters, as_validation, check_same_columns, is_lazy
 from nn.losses import cross_entropy
 from nn.objective import Function, Objective
+from nn.restoring import Restorer
 from nn.run import Weights, assign_weights, weights_of
 
 
@@ -31,6 +33,7 @@ class _Trial(NamedTuple):
     history: History
     loss: float
     failure: str | None = None
+    description: Description | None = None  # of the model on a worker, after its callbacks
 
 
 def best_of(
@@ -63,7 +66,8 @@ def best_of(
     if not models:
         raise ValueError("best_of needs at least one model.")
     if client is None:
-        trials = [_trial(model, data, loss, settings) for model in models]
+        with computed_together(*data):  # and once, so that all the models see the same examples
+            trials = [_trial(model, data, loss, settings) for model in models]
     else:
         trials = _on_workers(client, models, data, loss, settings)
     for trial in trials:
@@ -106,9 +110,16 @@ def _on_workers(
     trials = client.gather([client.submit(_sent_trial, job, shared, pure=False) for job in jobs])
     for model, trial in zip(models, trials):
         assign_weights(as_parameters(model), trial.weights)
+        if trial.description is not None:
+            restorer = Restorer(trial.description, in_place=True)
+            restorer.model(model)
+            if restorer.faults:
+                why = "; ".join(restorer.faults)
+                raise ValueError(f"The callback changed a model's code, so leave client out: {why}")
     return trials
 
 
 def _sent_trial(job: bytes, data: Any) -> _Trial:
     model, loss, settings = pickle.loads(job)  # a fresh copy, even if the task is run again
-    return _trial(model, data, loss, settings)
+    trial = _trial(model, data, loss, settings)
+    return trial._replace(description=describe(model)) if settings.get("callback") else trial

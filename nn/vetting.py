@@ -64,7 +64,7 @@ def check_is_mean(objective: Objective, weights: Weights, X: np.ndarray, t: np.n
     if np.isfinite(whole) and not abs(whole - np.mean(each)) <= rounding:
         raise ValueError(
             "A Dask or memory-mapped array is taken in pieces, so the loss and the regularizer "
-            "must be means over the examples, and the model must treat each by itobjective. Here "
+            "must be means over the examples, and the model must treat each by itself. Here "
             f"{len(X)} examples give {np.sum(whole):.6g} together, and {np.mean(each):.6g} on "
             "average one by one."
         )

@@ -232,3 +232,53 @@ def test_a_weighted_mean_is_refused_on_sorted_data_and_a_perfect_fit_is_not(clie
     model = nn.Linear(3, 2)
     exact = nn.predict(model, X)
     assert nn.fit(model, remote(X), exact, loss=nn.squared_error, epochs=1).loss[0] < 1e-30
+
+
+def shuffling_loader():
+    """Rows of an index, another number and their sum, in a new order each time they are read."""
+
+    def load(block):
+        rows = np.column_stack([np.arange(20) + 20 * block[0], X[:20, 0]])
+        return np.random.default_rng().permutation(np.column_stack([rows, rows.sum(axis=1)]))
+
+    blocks = da.arange(3, chunks=1)
+    return blocks.map_blocks(load, chunks=((20,) * 3, (3,)), new_axis=1, meta=np.empty((0, 0)))
+
+
+def adder():
+    model = nn.Linear(2, 1)
+    model.weight.data[:] = 1
+    return model
+
+
+def test_a_loader_that_shuffles_runs_once_for_inputs_targets_and_validation(client):
+    table = shuffling_loader()
+    data, validation = (table[:50, :2], table[:50, 2:]), (table[50:, :2], table[50:, 2:])
+    settings = {"validation": validation, "optimizer": nn.SGD(0), "epochs": 1, "compile": False}
+    history = nn.fit(adder(), *data, loss=nn.squared_error, **settings)
+    assert history.loss[0] < 1e-20 and history.validation_loss[0] < 1e-20
+    assert max(nn.best_of([adder()], *data, loss=nn.squared_error, **settings).losses) < 1e-20
+
+    settings["loss"] = lambda y, t: np.mean(t**2 + 0 * y)  # which tells the examples apart
+    best = nn.best_of([adder() for _ in range(3)], *data, **settings)
+    assert len(set(best.losses)) == 1
+    for history in best.history, nn.fit(adder(), *data, **settings):
+        total = 50 * history.loss[0] + 10 * history.validation_loss[0]
+        assert_allclose(total, np.sum(table[:, 2] ** 2).compute(), rtol=1e-12)
+
+
+def test_a_checkpoint_knows_data_on_the_cluster_however_it_is_cut(client, tmp_path):
+    settings = {"checkpoint": tmp_path / "run", "compile": False}
+    trained(remote(X), T, epochs=1, **settings)
+    trained(remote(X[::-1], 30), T[::-1], epochs=2, **settings)
+    assert len(trained(X, T, epochs=3, **settings)[1]) == 3
+    with pytest.raises(ValueError, match="other training data"):
+        trained(remote(X), 1 - T, **settings)
+
+
+def test_what_a_callback_changes_on_a_worker_comes_back(client):
+    def note(model, history):
+        model.epochs = len(history.loss)
+
+    settings = {"callback": note, "epochs": 2, "compile": False, "client": client}
+    assert nn.best_of([nn.Linear(3, 2)], X, T, validation=(X, T), **settings).model.epochs == 2

@@ -154,3 +154,14 @@ def test_a_bad_setting_is_named_and_leaves_no_stale_network(settings, cause):
         classifier.fit(X, NAMES)
     with pytest.raises(NotFittedError):
         classifier.predict(X)
+
+
+@pytest.mark.parametrize("kind", [Classifier, Regressor])
+def test_no_random_state_follows_the_global_seed(kind):
+    def weights():
+        return kind(epochs=1, random_state=None).fit(X, LABELS).model_.layers[0].weight.data
+
+    np.random.seed(1)
+    first, second = weights(), weights()
+    np.random.seed(1)
+    assert np.array_equal(weights(), first) and not np.array_equal(first, second)

@@ -43,7 +43,8 @@ def path(tmp_path):
 def test_a_model_comes_back_new_with_its_shapes_dtypes_and_ties(path):
     nn.save(varied(2), path)
     like = varied(0)
-    for loaded in nn.load(path, like), nn.load(FIXTURES / "model-v1.safetensors", like):
+    for file in path, FIXTURES / "model-v1.safetensors":
+        loaded = nn.load(file, like)
         assert_same(loaded, varied(2))
         assert loaded.again is loaded.weight and loaded.weight.name == "w"
         loaded.weight.data[0] = 7
@@ -97,10 +98,20 @@ def test_truncated_foreign_and_newer_files_are_refused(path):
         path.write_bytes(whole[:size])
         with pytest.raises(ValueError, match="truncated"):
             nn.load(path, varied(0))
-    for metadata, cause in (None, "no format version"), ({"valuegrad.version": "2"}, "version 2"):
+    for metadata, cause in (None, "no format version"), ({"valuegrad.version": "3"}, "version 3"):
         save_file({"w": X}, path, metadata)
         with pytest.raises(ValueError, match=cause):
             nn.load(path, varied(0))
+
+
+def test_no_changed_bit_goes_unnoticed(path):
+    nn.save(Parts(w=ag.Value([1.0, 2.0]), mean=np.ones(1), name="a"), path)
+    whole = path.read_bytes()
+    for at in range(len(whole)):
+        for bits in 1, 3:  # 3 turns version 2 into 1
+            path.write_bytes(whole[:at] + bytes([whole[at] ^ bits]) + whole[at + 1 :])
+            with pytest.raises(ValueError, match=r"damaged|version"):
+                nn.load(path, Parts(w=ag.Value([0.0, 0.0]), mean=None))
 
 
 def test_a_save_that_is_killed_leaves_the_old_file(path):
@@ -176,8 +187,9 @@ def test_scipy_restarts_from_the_saved_weights(path):
     assert history.loss == first.loss + second.loss
 
 
-def test_a_version_1_checkpoint_resumes(path):
-    shutil.copy(FIXTURES / "checkpoint-v1.safetensors", path)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_checkpoint_of_every_version_resumes(path, version):
+    shutil.copy(FIXTURES / f"checkpoint-v{version}.safetensors", path)
     epochs = []
     _, history = train(checkpoint=path, callback=lambda _, h: epochs.append(len(h.loss)))
     expected = train()[1]
