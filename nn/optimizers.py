@@ -17,7 +17,7 @@ import autograd as ag
 from nn.inputs import as_array, as_parameters, as_setting
 from nn.modules import Module
 
-Rate = float | Callable[[Any], Any]
+Rate = float | Callable[[int], float]
 
 
 class Optimizer(ABC):
@@ -56,9 +56,9 @@ class Optimizer(ABC):
     def rate_at(self, steps: Any) -> Any:
         if not callable(self.rate):
             return self.rate
-        if isinstance(steps, ag.Value):  # the schedule is being compiled
-            return self.rate(steps)
-        return as_setting("The schedule's rate", self.rate(int(steps)))
+        if isinstance(steps, ag.Value):  # the step is being traced
+            return _on_each_step(self.rate)(steps)
+        return _scheduled(self.rate, steps)
 
     def start(self, weights: Any) -> Any:
         """The state before the first step, for a model or any other tree of weights."""
@@ -176,6 +176,26 @@ class Adam(Optimizer):
         size, epsilon = np.sqrt(v_mass) / m_mass, self.epsilon * np.sqrt(v_mass)
         move = ag.tree_map(lambda m, v: _cast(size, m) * m / (np.sqrt(v) + _cast(epsilon, m)), m, v)
         return move, (m, v, m_mass, v_mass)
+
+
+def _scheduled(schedule: Callable[[int], float], steps: Any) -> float:
+    return as_setting("The schedule's rate", schedule(int(steps)))
+
+
+def _on_each_step(schedule: Callable[[int], float]) -> Callable[..., Any]:
+    """The schedule as a primitive, which a compiled program calls with each step's own number."""
+    is_first = True
+    traced: dict[int, float] = {}
+
+    def rate(steps: Any) -> float:
+        nonlocal is_first
+        # The trace and the program's first run are the same step, and ask the schedule once.
+        found = traced.pop(int(steps)) if int(steps) in traced else _scheduled(schedule, steps)
+        if is_first:
+            traced[int(steps)], is_first = found, False
+        return found
+
+    return ag.primitive(rate, lambda g, out, steps: 0 * g, name="schedule")
 
 
 def _clipped(gradient: Any, max_norm: float) -> Any:

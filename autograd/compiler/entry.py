@@ -12,15 +12,16 @@ It checks the containers, and leaves the arrays to native code.
 from __future__ import annotations
 
 import itertools
+import pickle
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from autograd.compiler.signature import INT_BITS, Call, key_orders
+from autograd.compiler.signature import Call, key_orders
 from autograd.context import MODE
 from autograd.support.source import Source
-from autograd.support.trees import Structure, flatten_arguments
+from autograd.support.trees import Structure, flatten_arguments, is_list_of_numbers
 from autograd.tracing.graph import Slot
 from autograd.tracing.trace import Recording
 from autograd.value import Value
@@ -44,7 +45,8 @@ def _leaves_if(structure: Structure, tree: Any) -> list[Any] | None:
 def make_entry(
     call: Call, recording: Recording, unchanged: Callable[[], bool], run: Callable[..., Any]
 ) -> Callable[..., Any]:
-    source = Source(MISS=MISS, numbers=_numbers, leaves_if=_leaves_if, int64=np.int64)
+    source = Source(MISS=MISS, numbers=_numbers, leaves_if=_leaves_if, dumps=pickle.dumps)
+    source.names["is_list_of_numbers"] = is_list_of_numbers
     names = (f"a{number}" for number in itertools.count())
     args, kwargs = call.structure.unflatten(call.leaves)
     leaves = _unpack(source, "args", args, names)
@@ -58,14 +60,14 @@ def make_entry(
         kind = source.constant(type(leaf))
         if position not in traced:
             same = f"type({name}) is {kind} and {name} == {source.constant(leaf)}"
-            if any(leaf is thing for thing in call.objects):
+            if position in call.lists:
+                text = source.constant(call.lists[position])
+                same = f"is_list_of_numbers({name}) and dumps({name}) == {text}"
+            elif any(leaf is thing for thing in call.objects):
                 same = f"{name} is {source.constant(leaf)}"
             source.add(f"if not ({same}): return MISS")
         elif isinstance(leaf, Value):
             inputs.append(f"numbers({name})")
-        elif type(leaf) is int:
-            source.add(f"if type({name}) is not int or abs({name}) >> {INT_BITS}: return MISS")
-            inputs.append(f"int64({name})")
         else:
             if not np.ndim(leaf):  # a Python float and a NumPy one promote differently
                 source.add(f"if type({name}) is not {kind}: return MISS")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import threading
+import warnings
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
@@ -11,25 +13,38 @@ import numpy as np
 
 from autograd.compiler.entry import MISS, make_entry
 from autograd.compiler.signature import Call
-from autograd.context import MODE, TRACED
-from autograd.errors import escaped, untraceable
-from autograd.node import tick
+from autograd.context import MODE
+from autograd.errors import untraceable
 from autograd.primitive import admit
-from autograd.support.trees import leaves
+from autograd.tracing.arguments import LISTS_STAY, replay_once
 from autograd.tracing.graph import GuardFailed
-from autograd.tracing.randomness import no_draws
-from autograd.tracing.state import Reach
+from autograd.tracing.observer import Cause, Observer, change_of, first_line
 from autograd.tracing.trace import Recording, record
 from autograd.transforms.subroutine import Subroutine
+from autograd.transforms.tracebacks import code_of, hide_our_frames, users_stack_level
 from autograd.transforms.wrapper import Transformed
 from autograd.value import Value
 
 SIGNATURES = 64  # kept for one function; the one that has gone unused longest is dropped
-VARIANTS = 8  # kept for one signature, and the traces that it may spend in a row
+VARIANTS = 8  # kept for one signature, and the traces that a family of them may spend in a row
 HITS_PER_TRACE = 20  # calls served by a program that earn one more trace
-STATIC_INTS = 4  # values that a Python integer argument takes before it is traced too
 ENTRIES = 3  # quick ways in that a call tries before it works out its signature
-_TYPE_TESTS = {"isinstance", "type", "isscalar"}  # they would tell a traced integer from a real one
+
+_STATIC = Cause(
+    "keeps getting new static arguments, such as Python integers, lists or objects",
+    None,
+    "Pass a counter as np.int64, and a list of numbers as an array",
+)
+_BRANCHES = Cause(
+    "acts on numbers that keep changing, by `if`, `while`, .item() or a mask",
+    None,
+    "Use np.where, or act on them outside",
+)
+_WRITES = Cause(
+    "changes a container among its arguments, or an array that has two names",
+    None,
+    "Return the new values instead",
+)
 
 
 def jit(function: Callable[..., Any]) -> Compiled:
@@ -53,15 +68,15 @@ def jit(function: Callable[..., Any]) -> Compiled:
 class Variant:
     """A program for one signature, one path through the function, and one state of its world."""
 
-    def __init__(
-        self, call: Call, recording: Recording, unchanged: Callable[[], bool], arrays: list[Any]
-    ) -> None:
+    def __init__(self, call: Call, recording: Recording, observer: Observer) -> None:
         from autograd.compiler.program import Program  # loads LLVM
 
-        self.recording = recording
-        self.unchanged = unchanged
-        self.arrays = arrays  # those that the function captures
+        self.recording, reach = recording, observer.reach
+        self.tests, self.unchanged = reach.tests, reach.watch()
+        self.arrays = reach.arrays  # those that the function captures
         self.program = Program(recording.graph)
+        if observer.catches:
+            self.program.run = _errors_as_guards(self.program.run)
         self.subroutine = Subroutine(recording.graph, self.program, jit)
         self.particulars = call.particulars if recording.is_particular else None
         self.entries: dict[Any, Callable[..., Any]] = {}  # by which arguments are Values
@@ -92,6 +107,18 @@ class Variant:
         return recording.finish(inputs, self.program(*plain))
 
 
+def _errors_as_guards(run: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function that may catch what one of its steps raises, and so has to be called."""
+
+    def guarded(*inputs: Any) -> Any:
+        try:
+            return run(*inputs)
+        except Exception:
+            raise GuardFailed from None
+
+    return guarded
+
+
 def _writes_astray(call: Call, recording: Recording, arrays: list[Any]) -> bool:
     """Whether the function writes to a copy of an argument, or to an array with a second name."""
     inputs = [*call.inputs, *recording.captured, *arrays]
@@ -103,19 +130,31 @@ def _overlaps(x: Any, arrays: list[Any]) -> bool:
 
 
 class Variants:
-    """The programs for one signature, and how many more traces it can afford."""
+    """The programs for one signature."""
+
+    def __init__(self) -> None:
+        self.known: list[Variant] = []
+        self.eager_calls = 0
+
+    def why_none_holds(self) -> Cause:
+        if not self.known:
+            return _STATIC
+        changed = next((test for test in self.known[0].tests if not test.holds()), None)
+        return change_of(changed.origin) if changed else _BRANCHES
+
+
+class Budget:
+    """How many more traces the signatures with the same arrays can afford."""
 
     def __init__(self, hits: int) -> None:
-        self.known: list[Variant] = []
         self.credit = float(VARIANTS)
         self.hits_seen = hits
-        self.eager_calls = 0
+        self.cause: Cause | None = None  # why the last trace gave no program
 
     def may_trace(self, hits: int) -> bool:
         earned = (hits - self.hits_seen) / HITS_PER_TRACE + 1 / 1024
         self.credit, self.hits_seen = min(self.credit + earned, VARIANTS), hits
         if self.credit < 1:
-            self.eager_calls += 1
             return False
         self.credit -= 1
         return True
@@ -128,30 +167,41 @@ class Compiled(Transformed):
         super().__init__(function, (Compiled, (function,)))
         self._entries: tuple[Callable[..., Any], ...] = ()  # of the last programs used
         self._cache: OrderedDict[Any, Variants] = OrderedDict()
+        self._budgets: OrderedDict[Any, Budget] = OrderedDict()
         self._lock = threading.Lock()
         self._hits = self._traces = self._eager_calls = 0
-        self._trace_ints: bool | None = None  # None until some integer argument keeps changing
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if MODE.get().trace is not None:  # it becomes part of the function being traced
-            return self.__wrapped__(*args, **kwargs)
-        for entry in self._entries:
-            try:
-                result = entry(args, kwargs)
-            except GuardFailed:
-                continue
-            if result is not MISS:
-                self._hits += 1
-                return result
-        return self._look_up(args, kwargs)
+        try:
+            if MODE.get().trace is not None:  # it becomes part of the function being traced
+                return self.__wrapped__(*args, **kwargs)
+            for entry in self._entries:
+                try:
+                    result = entry(args, kwargs)
+                except GuardFailed:
+                    continue
+                if result is not MISS:
+                    self._hits += 1
+                    return result
+            return self._look_up(args, kwargs)
+        except Exception as error:
+            hide_our_frames(error, self.__wrapped__)
+            raise
 
     def __repr__(self) -> str:
         counts = f"traced {self._traces}, reused {self._hits}, run eagerly {self._eager_calls}"
-        return f"<ag.jit of {getattr(self, '__qualname__', self.__wrapped__)}: {counts}>"
+        return f"<ag.jit of {self._name}: {counts}>"
+
+    @property
+    def _name(self) -> str:
+        return str(getattr(self, "__qualname__", self.__wrapped__))
 
     def _look_up(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        call = Call(args, kwargs, bool(self._trace_ints))
-        variants = self._variants(call)
+        call = Call(args, kwargs)
+        if call.foreign is not None:
+            what = f"was given a {call.foreign.__name__}, whose operations are not an array's"
+            return self._run_eagerly(Cause(what, None, "Pass np.asarray of it"), args, kwargs)
+        variants = self._cache.get(call.signature) or Variants()
         # While it runs eagerly, only now and then does it look whether the guards hold again.
         for variant in variants.known if variants.eager_calls % 16 == 0 else ():
             try:
@@ -161,76 +211,78 @@ class Compiled(Transformed):
             self._hits += 1
             self._prefer(variant, variants, call)
             return result
-        if not variants.may_trace(self._hits):
+        budget = self._budgets.get(call.family) or Budget(self._hits)
+        self._keep(self._budgets, call.family, budget)
+        if budget.may_trace(self._hits):
+            result = self._trace(call, variants, budget)
+            if result is not MISS:
+                return result
+        variants.eager_calls += 1
+        if variants.known:
             self._entries = ()
-            return self._run_eagerly(args, kwargs)
-        try:
-            result = self._trace(call, variants)
-        except Exception:
-            if not self._trace_ints:
-                raise
-            self._trace_ints = False  # the function needs real integers, if that is the fault
-            return self._look_up(args, kwargs)
-        return self._run_eagerly(args, kwargs) if result is MISS else result
+        cause = None if self._eager_calls else budget.cause or variants.why_none_holds()
+        return self._run_eagerly(cause, args, kwargs)
 
-    def _run_eagerly(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _run_eagerly(
+        self, cause: Cause | None, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
         self._eager_calls += 1
+        if cause and self._eager_calls == 1:
+            where = cause.where or first_line(code_of(self.__wrapped__))
+            warnings.warn(
+                f"ag.jit runs {self._name} eagerly, since it {cause.what}"
+                f"{f', at {where}' if where else ''}. {cause.remedy}.",
+                stacklevel=users_stack_level(),
+            )
         return self.__wrapped__(*args, **kwargs)
 
-    def _variants(self, call: Call) -> Variants:
+    def _keep(self, cache: OrderedDict[Any, Any], key: Any, entry: Any) -> None:
         with self._lock:
-            cache = self._cache
-            if call.signature not in cache:
-                if self._trace_ints is None and len(cache) >= STATIC_INTS - 1:
-                    pattern = call.without_ints(call.signature)
-                    if sum(call.without_ints(key) == pattern for key in cache) >= STATIC_INTS - 1:
-                        self._trace_ints = not Reach([self.__wrapped__]).names & _TYPE_TESTS
-                cache[call.signature] = Variants(self._hits)
-                if len(cache) > SIGNATURES:
-                    cache.popitem(last=False)
-            cache.move_to_end(call.signature)
-            return cache[call.signature]
+            cache[key] = entry
+            cache.move_to_end(key)
+            if len(cache) > SIGNATURES:
+                cache.popitem(last=False)
 
     def _prefer(self, variant: Variant, variants: Variants, call: Call) -> None:
         variants.known = [variant, *[v for v in variants.known if v is not variant]][:VARIANTS]
         variants.eager_calls = 0
+        self._keep(self._cache, call.signature, variants)
         if (entry := variant.entry(call)) is not None:
             self._entries = (entry, *[e for e in self._entries if e is not entry])[:ENTRIES]
 
-    def _trace(self, call: Call, variants: Variants) -> Any:
+    def _trace(self, call: Call, variants: Variants, budget: Budget) -> Any:
         """Trace, compile and run. Gives MISS if the function must be called as it is."""
         self._traces += 1
-        names = [leaf for leaf in call.leaves if type(leaf) is str]
-        roots = [self.__wrapped__, *call.objects, *call.containers, *names]
-        reach, start = Reach(roots), tick()
-        unchanged = reach.watch()
-        aliases = [x for x in call.inputs if _overlaps(x, reach.arrays)]
-        aliases_unchanged = Reach(aliases).watch()
-        with no_draws(reach.generators):
-            recording, _ = record(call.bind(self.__wrapped__), call.inputs)
-        is_repeatable = unchanged()
-        stored = leaves(reach.logs) + ([] if is_repeatable else Reach(roots).values)
-        if any(isinstance(v, Value) and v._tags & TRACED and v._node.order > start for v in stored):
-            raise escaped()
-        is_astray = _writes_astray(call, recording, reach.arrays) or not aliases_unchanged()
-        if is_astray or call.changed_containers:
-            if is_repeatable:
-                variants.credit = 0
-                return MISS
-            raise untraceable(
-                "The function changes both its arguments and other state",
-                "Return the new values instead",
-            )
-        if is_repeatable:
-            variant = Variant(call, recording, unchanged, reach.arrays)
+        observer = Observer([self.__wrapped__, *call.roots])
+        function = call.bind(functools.partial(observer.run, self.__wrapped__))
+        try:
+            recording, _ = record(function, call.inputs)
+        except (TypeError, AttributeError) as error:
+            if call.lists:
+                error.add_note(LISTS_STAY)
+            raise
+        reach, cause = observer.reach, observer.finish()
+        changed = reach.changed_arrays() if cause else []
+        is_aliased = any(_overlaps(x, changed) for x in call.inputs)
+        if is_aliased or call.changed_containers or _writes_astray(call, recording, reach.arrays):
+            if observer.has_changed:
+                raise untraceable(
+                    "The function changes both its arguments and other state",
+                    "Return the new values instead",
+                )
+            budget.credit, budget.cause = 0, _WRITES
+            return MISS
+        if observer.unwatched and cause == budget.cause:  # once may be the filling of a cache
+            budget.credit = 0
+        budget.cause = cause
+        if cause is None and not observer.has_imported:  # the next trace will see the new modules
+            variant = Variant(call, recording, observer)
             try:
                 result = variant(call)
             except GuardFailed:  # a test so close that the compiled rounding tips it
-                pass
+                budget.cause = _BRANCHES
             else:
                 self._prefer(variant, variants, call)
                 return result
         # The function has had its side effects, and must not have them twice.
-        inputs = [*call.inputs, *recording.captured]
-        outputs = recording.graph.replay(inputs, guarded=False)
-        return recording.finish(inputs, [y.copy() if hasattr(y, "copy") else y for y in outputs])
+        return replay_once(recording, call.inputs)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
+import pickle
 from collections.abc import Callable
-from operator import is_not
 from types import MethodType
 from typing import Any
 
@@ -13,11 +14,10 @@ from autograd.context import TRANSPOSING
 from autograd.ops.assignment import is_users_leaf
 from autograd.support.arrays import as_real, shape_of
 from autograd.support.trees import flatten_arguments, is_list_of_numbers, replaced
+from autograd.tracing.arguments import containers, has_own_meaning, is_rearranged
 from autograd.tracing.graph import Spec
 from autograd.tracing.trace import IMMUTABLE
 from autograd.value import Value
-
-INT_BITS = 53  # a Python integer is traced only while a float holds it exactly
 
 
 class Identity:
@@ -41,26 +41,28 @@ class Identity:
 
 
 def _is_array(leaf: Any) -> bool:
-    if isinstance(leaf, np.ndarray | np.generic):
-        return leaf.dtype.kind not in "SUT" or isinstance(leaf, np.ndarray)
-    if isinstance(leaf, Value | float) or is_list_of_numbers(leaf):
+    if isinstance(leaf, Value):
         return True
-    return hasattr(type(leaf), "__array__")
+    if isinstance(leaf, np.generic):
+        return leaf.dtype.kind not in "SUT"
+    return type(leaf) is float or (isinstance(leaf, np.ndarray) and not has_own_meaning(leaf))
 
 
 class Call:
     """The arguments of one call, split into arrays to trace and the signature of the rest."""
 
-    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any], trace_ints: bool) -> None:
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.leaves, self.structure = flatten_arguments((args, kwargs))
         self.traced: list[int] = []
         self.inputs: list[Any] = []
         self.objects: list[Any] = []
         layouts: list[Any] = []  # they decide whether a write to a reshape reaches its source
         self.changed_containers = False
+        self.lists: dict[int, bytes] = {}  # lists of numbers by position, to the last bit
+        self.foreign: type | None = None  # of an array that a Value cannot stand for
         kinds: list[Any] = []
         for position, leaf in enumerate(self.leaves):
-            if _is_array(leaf) or (trace_ints and type(leaf) is int and not abs(leaf) >> INT_BITS):
+            if _is_array(leaf):
                 data = leaf if isinstance(leaf, Value) else as_real(leaf)
                 self.traced.append(position)
                 self.inputs.append(data)
@@ -70,11 +72,17 @@ class Call:
                     layouts.append((position, numbers.strides))
             elif isinstance(leaf, IMMUTABLE):
                 kinds.append((type(leaf), leaf))
+            elif is_list_of_numbers(leaf):
+                self.lists[position] = pickle.dumps(leaf)
+                kinds.append(self.lists[position])
             else:
+                self.foreign = type(leaf) if has_own_meaning(leaf) else self.foreign
                 self.objects.append(leaf)
                 kinds.append(Identity(leaf))
         # Structures are equal whatever the order of a dict, but a function may iterate over one.
         self.signature = (self.structure, key_orders((args, kwargs)), TRANSPOSING.get(), *kinds)
+        # Signatures that differ in static arguments alone share a budget of traces.
+        self.family = tuple([kind for kind in kinds if type(kind) is Spec])
         self.values = tuple([isinstance(x, Value) for x in self.inputs])
         # `x += 1` changes a scalar that is a 0-d array or a user's leaf, and no other.
         scalars = [x for x in self.inputs if not shape_of(x)]
@@ -85,31 +93,30 @@ class Call:
         self.is_contiguous = not layouts
 
     @property
-    def containers(self) -> list[Any]:
-        """The classes of registered containers and what they keep beside their leaves."""
-        found: list[Any] = []
-        self.structure.walk(self.leaves, lambda kind, rest, _: found.extend([kind, rest]))
-        return found
-
-    @staticmethod
-    def without_ints(signature: Any) -> Any:
-        return tuple([int if type(k) is tuple and k[:1] == (int,) else k for k in signature])
+    def roots(self) -> list[Any]:
+        """The arguments whose state counts, and the strings, which may name some."""
+        texts = [leaf for leaf in self.leaves if type(leaf) is str]
+        return [*self.objects, *containers(self.structure, self.leaves), *texts]
 
     def bind(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """`function` as a function of the traced leaves."""
 
         def of_inputs(*inputs: Any) -> Any:
             leaves = replaced(self.leaves, self.traced, inputs)
+            for at in self.lists:
+                leaves[at] = copy.deepcopy(leaves[at])
+            before = [pickle.dumps(leaves[at]) for at in self.lists]
             args, kwargs = self.structure.unflatten(leaves)
             result = function(*args, **kwargs)
-            after, structure = flatten_arguments((args, kwargs))
-            self.changed_containers = structure != self.structure or any(map(is_not, after, leaves))
+            self.changed_containers = is_rearranged((args, kwargs), self.structure, leaves) or (
+                before != [pickle.dumps(leaves[at]) for at in self.lists]
+            )
             return result
 
         return of_inputs
 
     def is_converted(self, position: int) -> bool:
-        """Whether an input is a copy of what the caller gave, such as a list."""
+        """Whether an input is a copy of what the caller gave, in another dtype or byte order."""
         if position >= len(self.inputs):
             return False
         leaf, data = self.leaves[self.traced[position]], self.inputs[position]

@@ -9,10 +9,11 @@ class Source:
     def __init__(self, **names: Any) -> None:
         self.names = names
         self.lines: list[str] = []
+        self._constants: dict[int, str] = {}
 
     def constant(self, thing: Any) -> str:
         """A name by which the function can refer to any object."""
-        name = f"c{id(thing)}"
+        name = self._constants.setdefault(id(thing), f"c{len(self._constants)}")
         self.names[name] = thing
         return name
 

@@ -2,94 +2,59 @@
 
 from __future__ import annotations
 
-import functools
+import gc
 import pickle
 import random
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
-from autograd.errors import TraceError, untraceable
+from autograd.errors import untraceable
 
-_FORBIDDEN = ContextVar("draws are forbidden", default=False)
-PYTHONS_OWN = random.random.__self__  # type: ignore[attr-defined]
-
-
-def is_generator(thing: Any) -> bool:
-    kinds = (np.random.Generator, np.random.RandomState, np.random.BitGenerator)
-    return isinstance(thing, (random.Random, np.random.SeedSequence, *kinds))
+GENERATORS = (
+    *(random.Random, np.random.SeedSequence),
+    *(np.random.Generator, np.random.RandomState, np.random.BitGenerator),
+)
+_NUMPYS_OWN = np.random.random.__self__  # type: ignore[attr-defined]
 
 
-def _state(generator: Any) -> Any:
+def _state(generator: Any) -> object:
     if isinstance(generator, random.Random):
         return None if isinstance(generator, random.SystemRandom) else generator.getstate()
     return pickle.dumps(generator)
 
 
-def _refusal() -> TraceError:
-    return untraceable(
-        "The function draws random numbers", "Draw the noise outside and pass it as an argument"
-    )
-
-
-class _EntropyTaps:
-    """While any thread records, the `random` module and the sources of entropy are wrapped."""
+class Draws:
+    """Whether a function has moved a generator on, or seeded a new one from the system."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.users = 0
-        self.undo = ExitStack()
+        self.seen = False
+        self._states = [(_NUMPYS_OWN, _state(_NUMPYS_OWN))]
+        self._seeded: list[np.random.MT19937] = []
 
-    def __enter__(self) -> None:
-        with self.lock:
-            self.users += 1
-            if self.users == 1:
-                self._wrap(np.random.bit_generator, "randbits", lambda *_: True)
-                self._wrap(random, "_urandom", lambda *_: True)
-                # Libraries such as Dask draw from this one in their own threads, so a change in
-                # its state says nothing about who drew.
-                for owner in (random, PYTHONS_OWN):
-                    self._wrap(owner, "random", lambda *_: True)
-                    self._wrap(owner, "getrandbits", lambda *_: True)
-                self._wrap(random, "gauss", lambda *_, **__: True)  # it keeps a number in hand
-                self._wrap(random.Random, "seed", lambda _, a=None, version=2: a is None)
+    def watch(self, generator: object) -> None:
+        self._states.append((generator, _state(generator)))
 
-    def __exit__(self, *exception: object) -> None:
-        with self.lock:
-            self.users -= 1
-            if not self.users:
-                self.undo.close()
+    def compare(self, counts: bool = True) -> None:
+        """Look for draws since the last look."""
+        now = [(generator, _state(generator)) for generator, _ in self._states]
+        self.seen |= counts and now != self._states
+        self._states = now
 
-    def _wrap(self, owner: Any, name: str, is_draw: Callable[..., bool]) -> None:
-        original = getattr(owner, name)
+    def note_entropy(self) -> None:
+        # RandomState(0) first seeds its new, blank bit generator from the system, and then drops
+        # that seed for the given one.
+        for generation in 0, None:
+            for thing in gc.get_objects(generation):
+                if type(thing) is np.random.MT19937 and not np.any(thing.state["state"]["key"]):
+                    self._seeded.append(thing)
+                    return
+        self.seen = True
 
-        @functools.wraps(original)
-        def tapped(*args: Any, **kwargs: Any) -> Any:
-            if _FORBIDDEN.get() and is_draw(*args, **kwargs):
-                raise _refusal()
-            return original(*args, **kwargs)
-
-        self.undo.callback(setattr, owner, name, original)
-        setattr(owner, name, tapped)
-
-
-_TAPS = _EntropyTaps()
-
-
-@contextmanager
-def no_draws(generators: list[Any]) -> Iterator[None]:
-    """Raise if the block draws from these generators, the global ones, or a new unseeded one."""
-    watched = [*generators, np.random.random.__self__]  # type: ignore[attr-defined]
-    before = list(map(_state, watched))
-    token = _FORBIDDEN.set(True)
-    try:
-        with _TAPS:
-            yield
-    finally:
-        _FORBIDDEN.reset(token)
-    if before != list(map(_state, watched)):
-        raise _refusal()
+    def refuse(self) -> None:
+        self.compare()
+        if self.seen or any(bits.seed_seq is not None for bits in self._seeded):
+            raise untraceable(
+                "The function draws random numbers",
+                "Draw the noise outside and pass it as an argument",
+            )

@@ -1,23 +1,22 @@
-"""The state that a function can reach, and a quick test that none of it has changed."""
+"""The state that running code can reach, and a quick test that none of it has changed."""
 
 from __future__ import annotations
 
-import array
+import builtins
 import collections
-import dis
+import contextlib
 import functools
 import gc
 import importlib.util
 import io
-import itertools
 import operator
-import random
 import sys
 import weakref
-from collections.abc import Callable, Iterable, Iterator, MappingView
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from contextvars import ContextVar
 from types import (
     BuiltinMethodType,
+    CellType,
     CodeType,
     FunctionType,
     MappingProxyType,
@@ -26,250 +25,363 @@ from types import (
     MethodWrapperType,
     ModuleType,
 )
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from autograd.primitive import Primitive
 from autograd.support.keeping import same_bits, snapshot
+from autograd.support.ownership import is_engine, namespace_of
 from autograd.support.source import Source
 from autograd.support.trees import is_container
-from autograd.tracing.randomness import PYTHONS_OWN, is_generator
+from autograd.tracing.bytecode import mentions
+from autograd.tracing.effects import is_reporter
+from autograd.tracing.randomness import GENERATORS, Draws
 from autograd.tracing.trace import IMMUTABLE
 from autograd.value import Value
 
-# Code from these packages keeps no state of its own that results depend on, so it is not read.
-_ARRAY_LIBRARIES = {"numpy", "scipy", "pandas"}
-_LIBRARIES = {*sys.stdlib_module_names, *_ARRAY_LIBRARIES, "autograd", "optree"}
-# The objects of these are read by code that we do not read, so all their attributes count.
-_READ_UNSEEN = {*_ARRAY_LIBRARIES, "functools", "queue"}
+Namespace = Mapping[str, Any]
+
+_CACHE = type(functools.cache(len))
 # These show what they hold to the garbage collector alone.
-_HOLDERS = (MappingView, type(functools.cache(len)))
-# Code that uses one of these may read any attribute.
-_REFLECTION = {"getattr", "vars", "__dict__", "attrgetter", "asdict", "astuple", "replace"}
+_HOLDERS = (MappingView, _CACHE, operator.attrgetter, operator.methodcaller, operator.itemgetter)
+_IMMUTABLE_TYPE = 1 << 8  # among the flags of a class
 _MISSING = object()
+_TERMS = {"is_": operator.is_, "same_bits": same_bits, "asarray": np.asarray, "MISSING": _MISSING}
+_GONE = (KeyError, ValueError, AttributeError, ReferenceError)  # something was deleted
 
 
-def _package(module: Any) -> str:
-    return str(module).partition(".")[0]
+class Origin(NamedTuple):
+    """The variable or attribute that led to a piece of state, and the code that named it."""
+
+    name: str
+    code: CodeType | None
 
 
-def _is_imported(thing: Any, user: FunctionType) -> bool:
-    if isinstance(thing, FunctionType | type):
-        return thing.__module__ != user.__module__
-    return isinstance(thing, ModuleType)
+class Test(NamedTuple):
+    template: str  # an expression with {} for each part
+    parts: tuple[Any, ...]
+    origin: Origin
+
+    def holds(self) -> bool:
+        try:
+            return bool(_evaluator(self.template)(*self.parts))
+        except _GONE:
+            return False
 
 
-@functools.lru_cache(maxsize=4096)
-def _names(code: CodeType) -> tuple[set[str], set[str], set[str], set[str]]:
-    """The attributes and globals that code names, the variables that it does more with than
-    `.append` to, and the modules that it imports. A list that is only appended to is a log, and
-    no result depends on it."""
-    attributes, named, read, imported = set(code.co_names), set(), set(), set()
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
-    for at, (this, following) in enumerate(itertools.pairwise(steps)):
-        if this.opname == "IMPORT_NAME":  # after the number of leading dots, and the names
-            imported.add("." * steps[at - 2].argval + this.argval)
-            attributes.update(this.argval.split("."))
-        if this.opname in ("LOAD_GLOBAL", "STORE_GLOBAL", "LOAD_NAME"):
-            named.add(this.argval)
-        is_variable = this.opname.endswith(("_GLOBAL", "_DEREF", "_NAME"))
-        if is_variable and following.argval != "append":
-            read.add(this.argval)
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            for mine, theirs in zip((attributes, named, read, imported), _names(inner)):
-                mine |= theirs
-        # `getattr(x, "rate")` and `case Settings(rate=rate)` name an attribute by a string.
-        texts = inner if type(inner) is tuple else [inner]
-        attributes.update(text for text in texts if type(text) is str and text not in _REFLECTION)
-    return attributes, named, read, imported
+@functools.cache
+def _evaluator(template: str) -> Callable[..., object]:
+    names = [f"part{at}" for at in range(template.count("{}"))]
+    source = Source(**_TERMS)
+    source.add(f"return {template.format(*names)}")
+    return source.function(", ".join(names))
 
 
 class Reach:
-    """Everything reachable from `roots` by closures, named globals, containers and attributes."""
+    """What is reachable from `roots`, and from the code that `enter` is told of.
 
-    def __init__(self, roots: Iterable[Any], with_tests: bool = True) -> None:
-        self._with_tests = with_tests
-        self.tests: list[tuple[Any, ...]] = []  # an expression with {} for each object after it
+    Code is entered just before it first runs, so its state is noted before it can change that.
+    Containers count in full, and an attribute once some entered code names it.
+    """
+
+    def __init__(self, roots: Iterable[Any]) -> None:
+        self.tests: list[Test] = []
         self.arrays: list[Any] = []
-        self.generators: list[Any] = []
         self.values: list[Value] = []
-        self.logs: list[list[Any]] = []
-        self._seen: dict[int, Any] = {}
-        self.names = {"__call__", "data", "maps"}  # UserDict and ChainMap keep their contents so
-        self._unnamed: list[tuple[Any, set[str]]] = []  # attributes that no code has named yet
-        self._texts: set[str] = set()  # which `getattr` may take for names
-        self._pending = list(roots)
-        while self._pending:
+        self.iterators: list[Origin] = []  # there is no telling whether one has moved on
+        self.draws = Draws()
+        self.seen: dict[int, Any] = {}
+        self.codes: set[int] = set()  # of the functions reached, which may or may not run
+        self._roots = list(roots)
+        self._entered: dict[tuple[int, int], tuple[CodeType, Namespace]] = {}
+        self._on_entry: dict[tuple[int, int], list[Callable[[], None]]] = {}
+        self._logs: dict[int, tuple[list[Any], tuple[Any, ...]]] = {}
+        self._names: dict[str, CodeType | None] = {"__call__": None, "data": None}
+        self._texts: set[str] = set()  # the strings reached, which may name modules
+        self._unnamed: dict[int, tuple[Namespace, set[str]]] = {}  # by the id of their owner
+        self._modules: list[Namespace] = []
+        self._held: dict[int, list[Any]] = collections.defaultdict(list)  # by the holder's id
+        self._pending: list[tuple[Any, Origin]] = []
+        self._holder, self._origin = 0, Origin("an argument", None)
+        self.add(self._roots)
+
+    def add(self, things: Iterable[Any]) -> None:
+        self._hold(*things)
+        self._walk()
+
+    def enter(self, code: CodeType, namespace: Namespace) -> None:
+        if (id(code), id(namespace)) not in self._entered:
+            self._enter(code, namespace)
+            self._walk()
+
+    def add_name(self, name: str, code: CodeType) -> None:
+        """Note an attribute that `getattr` or its kin asks for, and that may not exist yet."""
+        self._origin = Origin(name, code)
+        if name not in self._names:
+            self._names[name] = code
+            self._walk()
+        if not name.startswith("__"):
+            for module in self._modules:
+                if name not in module:
+                    self._test("{} not in {}", name, module)
+
+    def expose(self, things: Iterable[Any], code: CodeType) -> None:
+        """Watch every attribute of these and of what they hold, since `code` may read any."""
+        pending, done = list(things), set()
+        while pending:
+            if id(thing := pending.pop()) not in done:
+                done.add(id(thing))
+                pending += self._held.get(id(thing), ())
+        for owner in done & self._unnamed.keys():
+            self._read(owner, {n: code for n in self._unnamed[owner][1] if not n.startswith("__")})
+        self._walk()
+
+    def expose_namespace(self, namespace: Namespace, code: CodeType) -> None:
+        self._unnamed.setdefault(id(namespace), (namespace, set(namespace)))
+        self.expose([namespace], code)
+
+    def change(self) -> Test | None:
+        """The first test that no longer holds."""
+        return next((test for test in self.tests if not test.holds()), None)
+
+    def changed_arrays(self) -> list[Any]:
+        tests = [test for test in self.tests if test.template.startswith("same_bits")]
+        return [test.parts[0] for test in tests if not test.holds()]
+
+    def stored_values(self, has_changed: bool) -> list[Value]:
+        """The Values that the state holds now, in what may have been written to."""
+        later = Reach([item for log, old in self._logs.values() for item in log[len(old) :]])
+        if has_changed:
+            later._names.update(self._names)
+            later.add([*self._roots, *self.seen.values()])
+            for code, namespace in self._entered.values():
+                later.enter(code, namespace)
+        return later.values
+
+    def watch(self) -> Callable[[], bool]:
+        """A quick function that tells whether everything is still as it was first seen."""
+        source = Source(**_TERMS, GONE=_GONE)
+        terms = {t.template.format(*map(source.constant, t.parts)): None for t in self.tests}
+        source.add(f"try: return {' and '.join(terms) or True}", "except GONE: return False")
+        return source.function("")
+
+    def _test(self, template: str, *parts: Any) -> None:
+        self.tests.append(Test(template, parts, self._origin))
+
+    def _hold(self, *things: Any) -> None:
+        for thing in things:
+            if type(thing) is str:
+                self._texts.add(thing)
+            elif not issubclass(type(thing), IMMUTABLE):
+                self._held[self._holder].append(thing)
+                self._pending.append((thing, self._origin))
+
+    def _walk(self) -> None:
+        while True:
             while self._pending:
-                thing = self._pending.pop()
-                if type(thing) is str:
-                    self._texts.add(thing)
-                elif not isinstance(thing, IMMUTABLE) and id(thing) not in self._seen:
-                    self._seen[id(thing)] = thing
+                thing, self._origin = self._pending.pop()
+                if id(thing) not in self.seen:
+                    self.seen[id(thing)], self._holder = thing, id(thing)
                     self._visit(thing)
-            wanted = self.names | self._texts if self.names & {"getattr", "globals"} else self.names
-            for namespace, names in self._unnamed:
-                for name in names & wanted:
-                    names.remove(name)
-                    self._entry(namespace, name)
-            if self.names & _REFLECTION:
-                for namespace, names in self._unnamed:
-                    while type(namespace) is dict and "__name__" not in namespace and names:
-                        self._entry(namespace, names.pop())
+            for owner, (_, names) in list(self._unnamed.items()):
+                if wanted := names & self._names.keys():
+                    self._read(owner, {name: self._names[name] for name in wanted})
+            if id(sys.modules) in self.seen:
+                loaded = [sys.modules.get(name) for name in self._texts]
+                self._hold(*[module for module in loaded if id(module) not in self.seen])
+            if not self._pending:
+                self._holder = 0
+                return
+
+    def _read(self, owner: int, wanted: Mapping[str, CodeType | None]) -> None:
+        namespace, names = self._unnamed[owner]
+        for name in wanted.keys() & names:
+            names.remove(name)
+            self._holder = owner
+            self._entry(namespace, Origin(name, wanted[name]))
+
+    def _entry(self, namespace: Namespace, origin: Origin, is_read: bool = True) -> None:
+        self._origin, name = origin, origin.name
+        if name in namespace:
+            self._test("{}[{}] is {}", namespace, name, namespace[name])
+            self._follow(namespace[name], is_read)
+        else:
+            self._test("{} not in {}", name, namespace)
+
+    def _follow(self, thing: Any, is_read: bool) -> None:
+        if is_read or type(thing) is not list:
+            self._hold(thing)
+        else:  # a list that is only appended to is a log, and no result depends on it
+            self._logs.setdefault(id(thing), (thing, tuple(thing)))
+
+    def _enter(self, code: CodeType, namespace: Namespace) -> None:
+        self._entered[id(code), id(namespace)] = code, namespace
+        found, self._holder = mentions(code), 0
+        self._texts |= found.texts
+        self.codes.update(map(id, found.inner))
+        self._names.update(dict.fromkeys(found.attributes - self._names.keys(), code))
+        for name in found.globals:
+            if name in namespace or not hasattr(builtins, name):
+                self._entry(namespace, Origin(name, code), name in found.read)
+        for name in found.imports:
+            if name.startswith(".") and namespace.get("__package__"):
+                name = importlib.util.resolve_name(name, namespace["__package__"])
+            self._origin = Origin(name, code)
+            self._test("{}.get({}) is {}", sys.modules, name, sys.modules.get(name))
+            self._hold(sys.modules.get(name), sys.modules.get(name.partition(".")[0]))
+        for action in self._on_entry.pop((id(code), id(namespace)), ()):
+            action()
+
+    def _when_entered(self, function: FunctionType, action: Callable[[], None]) -> None:
+        self.codes.add(id(function.__code__))
+        key = id(function.__code__), id(function.__globals__)
+        if key in self._entered:
+            outer = self._holder, self._origin
+            action()
+            self._holder, self._origin = outer
+        else:
+            self._on_entry.setdefault(key, []).append(action)
 
     def _visit(self, thing: Any) -> None:
-        if isinstance(thing, Value):
+        kind = type(thing)  # isinstance would believe a proxy
+        if issubclass(kind, Value):
             self.values.append(thing)
-        elif isinstance(thing, np.ndarray | bytearray | array.array | memoryview):
-            self._array(thing)
-        elif isinstance(thing, FunctionType):
+        elif kind is FunctionType:
             self._function(thing)
-        elif isinstance(thing, MethodType | BuiltinMethodType | MethodWrapperType):
-            self._pending += [thing.__self__, getattr(thing, "__func__", None)]
-        elif isinstance(thing, functools.partial):
-            self._pending += [thing.func, thing.args, thing.keywords]
-        elif isinstance(thing, property):
-            self._pending.append(thing.fget)
-        elif isinstance(thing, Primitive):
-            self._pending += [thing.forward, thing.vjp, *thing.rules]
-        elif thing is random:  # so that a draw counts even if it is handed to another thread
-            self.generators.append(PYTHONS_OWN)
-        elif isinstance(thing, ModuleType):
-            if _package(thing.__name__) not in _LIBRARIES:
-                # What an installed package keeps private leads on into all the rest of it.
-                is_installed = "-packages" in str(vars(thing).get("__file__"))
-                names = {n for n in vars(thing) if not (is_installed and n.startswith("_"))}
-                self._unnamed.append((vars(thing), names))
-        elif isinstance(thing, type):
+        elif kind in (MethodType, BuiltinMethodType, MethodWrapperType):
+            if not issubclass(type(thing.__self__), ModuleType):
+                self._hold(thing.__self__, getattr(thing, "__func__", None))
+        elif issubclass(kind, functools.partial):
+            self._hold(thing.func, thing.args, thing.keywords)
+        elif kind in (staticmethod, classmethod):
+            self._hold(thing.__func__)
+        elif issubclass(kind, property):
+            self._hold(thing.fget, thing.fset)
+        elif issubclass(kind, Primitive):
+            self._hold(thing.forward, thing.vjp, *thing.rules)
+        elif issubclass(kind, ModuleType):
+            members = vars(thing)
+            if not (thing is np or is_engine(members) or is_reporter(members)):
+                self._unnamed[id(thing)] = members, set(members)
+                self._modules.append(members)
+        elif issubclass(kind, type):
             self._class(thing)
-        elif is_generator(thing):
-            self.generators.append(thing)
-        elif isinstance(thing, weakref.ref):
-            self.tests.append(("{}() is {}", thing, thing()))
-            self._pending.append(thing())
-        elif isinstance(thing, ContextVar):
-            self.tests.append(("{}.get(MISSING) is {}", thing, thing.get(_MISSING)))
-            self._pending.append(thing.get(_MISSING))
-        else:
+        elif issubclass(kind, GENERATORS):
+            self.draws.watch(thing)
+        elif issubclass(kind, weakref.ref):
+            self._test("{}() is {}", thing, thing())
+            self._hold(thing())
+        elif kind is ContextVar:
+            self._test("{}.get(MISSING) is {}", thing, thing.get(_MISSING))
+            self._hold(thing.get(_MISSING))
+        elif issubclass(kind, io.IOBase):
+            if not thing.closed and thing.readable() and not thing.writable():
+                self.iterators.append(self._origin)
+        elif hasattr(kind, "__pandas_priority__") and hasattr(kind, "equals"):
+            self._test("{}.equals({})", thing, thing.copy())
+        elif thing is not sys.modules:  # of which only the entries that are named count
             self._contents(thing)
             self._instance(thing)
 
-    def _array(self, buffer: Any) -> None:
-        self.arrays.append(buffer)
-        self._pending.append(getattr(buffer, "_mask", None))
-        if isinstance(buffer, np.ndarray) and buffer.dtype == object:
-            self._pending += list(buffer.flat)
-
     def _function(self, function: FunctionType) -> None:
-        attributes, named, read, imported = _names(function.__code__)
-        is_library = _package(function.__globals__.get("__name__")) in _LIBRARIES
-        self._pending += [function.__defaults__, function.__kwdefaults__]
-        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
-            try:
-                content = cell.cell_contents
-            except ValueError:  # not assigned yet
-                continue
-            if not is_library:
-                self.tests.append(("{}.cell_contents is {}", cell, content))
-            self._follow(content, name in read)
-        if is_library:
-            return
-        # Installed code is followed within its own module only, or there would be no end to it.
-        is_installed = "-packages" in function.__code__.co_filename
-        self.names |= attributes - _REFLECTION if is_installed else attributes
-        for part in () if is_installed else ("__code__", "__defaults__", "__kwdefaults__"):
-            # IPython's %autoreload replaces these in place.
-            if (now := getattr(function, part)) is not None:
-                self.tests.append((f"{{}}.{part} is {{}}", function, now))
-        self._unnamed.append((vars(function), set(vars(function))))
-        for name in named & function.__globals__.keys():
-            if not (is_installed and _is_imported(function.__globals__[name], function)):
-                self._entry(function.__globals__, name, name in read)
-        if is_installed:
-            return
-        if "globals" in named:
-            self._unnamed.append((function.__globals__, set(function.__globals__)))
-        for name in imported:
-            self._import(name, function.__globals__.get("__package__"))
+        if is_engine(function.__globals__):  # a transform holds the function that it was given
+            self._hold(*[content for _, _, content in _cells(function)])
+        elif not is_reporter(function.__globals__):
+            self._unnamed[id(function)] = vars(function), set(vars(function))
+            self._when_entered(function, lambda: self._closure(function))
 
-    def _import(self, name: str, package: str | None) -> None:
-        if name.startswith(".") and package:
-            name = importlib.util.resolve_name(name, package)
-        if _package(name) not in _LIBRARIES or name == "random":
-            self.tests.append(("{}.get({}) is {}", sys.modules, name, sys.modules.get(name)))
-            self._pending += [sys.modules.get(name), sys.modules.get(_package(name))]
-
-    def _follow(self, thing: Any, is_read: bool) -> None:
-        (self._pending if is_read or type(thing) is not list else self.logs).append(thing)
-
-    def _entry(self, namespace: Any, name: str, is_read: bool = True) -> None:
-        self.tests.append(("{}[{}] is {}", namespace, name, namespace[name]))
-        self._follow(namespace[name], is_read)
+    def _closure(self, function: FunctionType) -> None:
+        code, self._holder = function.__code__, 0
+        self._origin = Origin(function.__name__, code)
+        for part in "__code__", "__defaults__", "__kwdefaults__":
+            if (now := getattr(function, part)) is not None:  # %autoreload replaces these in place
+                self._test(f"{{}}.{part} is {{}}", function, now)
+        self._hold(function.__defaults__, function.__kwdefaults__)
+        for name, cell, content in _cells(function):
+            self._origin = Origin(name, code)
+            self._test("{}.cell_contents is {}", cell, content)
+            self._follow(content, name in mentions(code).read)
 
     def _class(self, cls: type) -> None:
-        self._pending += [*cls.__bases__, type(cls)]
-        if _package(cls.__module__) not in _LIBRARIES:
-            members = vars(cls)
-            special = {n for n in members if n.startswith("__") and callable(members[n])}
-            for name in special:
-                self._entry(members, name)
-            self.tests.append((f"len({{}}) == {len(members)}", members))  # none hides a base's yet
-            self._unnamed.append((members, {n for n in members if not n.startswith("__")}))
+        home = namespace_of(cls)
+        if cls.__flags__ & _IMMUTABLE_TYPE or is_engine(home) or is_reporter(home):
+            return
+        members = vars(cls)
+        self._hold(*cls.__bases__, type(cls))
+        self._test("len({}) == {}", members, len(members))  # none hides a base's yet
+        self._unnamed[id(cls)] = members, set(members)
+        for name, member in list(members.items()):
+            # Operators and the engine call methods that no entered code names.
+            function = member.fget if type(member) is property else member
+            if type(function) is FunctionType:
+                read = functools.partial(self._read, id(cls), {name: function.__code__})
+                self._when_entered(function, read)
+            elif name.startswith("__") and callable(member):
+                self._read(id(cls), {name: None})
 
     def _contents(self, thing: Any) -> None:
-        if isinstance(thing, tuple | frozenset):
-            self._pending += thing
-        elif isinstance(thing, list | set | collections.deque):
+        kind = type(thing)
+        if issubclass(kind, tuple | frozenset):
+            self._hold(*thing)
+        elif issubclass(kind, list | set | collections.deque):
             self._sequence(thing)
-        elif isinstance(thing, dict | MappingProxyType):
+        elif issubclass(kind, dict | MappingProxyType):
             self._sequence(thing)
             self._sequence(thing.values())
-        elif issubclass(type(thing), _HOLDERS):  # proxies may not answer to isinstance
-            self._pending += gc.get_referents(thing)
-        elif issubclass(type(thing), Iterator) and not issubclass(type(thing), io.IOBase):
-            self.tests.append(("False",))  # there is no telling whether it has moved on
+        elif issubclass(kind, _HOLDERS):
+            held = gc.get_referents(thing)
+            self._hold(*held)
+            names = [n for item in held for n in (item if type(item) is tuple else [item])]
+            self._names.update({name: None for name in names if type(name) is str})
+        elif issubclass(kind, Iterator):
+            self.iterators.append(self._origin)
+        elif issubclass(kind, np.ndarray) or _is_buffer(thing):
+            self.arrays.append(thing)
+            self._test("same_bits(asarray({}), {})", thing, snapshot(np.asarray(thing)))
+            if issubclass(kind, np.ndarray) and thing.dtype == object:
+                self._hold(*thing.flat)
 
     def _sequence(self, items: Any) -> None:
-        seen = tuple(items)
-        self.tests.append((f"len({{}}) == {len(seen)}", items))
-        self.tests.append(("all(map(is_, {}, {}))", items, seen))
-        self._pending += seen
+        seen = self._logs[id(items)][1] if id(items) in self._logs else tuple(items)
+        self._test("len({}) == {}", items, len(seen))
+        self._test("all(map(is_, {}, {}))", items, seen)
+        self._hold(*seen)
 
     def _instance(self, thing: Any) -> None:
-        package = _package(type(thing).__module__)
+        cls = thing.__class__ if type(thing) in weakref.ProxyTypes else type(thing)
         attributes = getattr(thing, "__dict__", None)
-        if package == "autograd" or isinstance(thing, staticmethod | classmethod):
-            self._pending.append(getattr(thing, "__wrapped__", None))
+        if is_engine(namespace_of(cls)):
+            self._hold(getattr(thing, "__wrapped__", None))
             return
-        if package == "pandas" and hasattr(thing, "equals"):
-            if self._with_tests:
-                self.tests.append(("{}.equals({})", thing, thing.copy()))
+        if is_reporter(namespace_of(cls)):
             return
-        self._pending.append(type(thing))
-        if type(attributes) is dict:
-            self._pending.append(attributes.get("__wrapped__"))
-            self.tests.append((f"len({{}}.__dict__) == {len(attributes)}", thing))
-            self.tests.append(("{}.__dict__ is {}", thing, attributes))
-            if package in _READ_UNSEEN or is_container(thing):
+        self._hold(cls)
+        if type(attributes) is dict and not issubclass(cls, np.ufunc):
+            self._hold(attributes.get("__wrapped__"))
+            self._test("len({}.__dict__) == {}", thing, len(attributes))
+            self._test("{}.__dict__ is {}", thing, attributes)
+            if is_container(thing) or issubclass(cls, np.ndarray):  # these are read from C
                 self._sequence(attributes.values())
             else:
-                self._unnamed.append((attributes, set(attributes)))
-        for cls in type(thing).__mro__:
-            for name, member in vars(cls).items() if "__slots__" in vars(cls) else ():
+                self._unnamed[id(thing)] = attributes, set(attributes)
+        for base in cls.__mro__:
+            for name, member in vars(base).items() if "__slots__" in vars(base) else ():
                 if isinstance(member, MemberDescriptorType):
                     content = getattr(thing, name, _MISSING)
-                    self.tests.append(("getattr({}, {}, MISSING) is {}", thing, name, content))
-                    self._pending.append(content)
+                    self._test("getattr({}, {}, MISSING) is {}", thing, name, content)
+                    self._hold(content)
 
-    def watch(self) -> Callable[[], bool]:
-        """A function that tells whether everything is still as it is now."""
-        tests = list(self.tests)
-        for buffer in self.arrays:
-            tests.append(("same_bits(asarray({}), {})", buffer, snapshot(np.asarray(buffer))))
-        source = Source(is_=operator.is_, same_bits=same_bits, asarray=np.asarray, MISSING=_MISSING)
-        terms = {template.format(*map(source.constant, parts)): None for template, *parts in tests}
-        source.add(f"try: return {' and '.join(terms) or True}")
-        source.add("except (KeyError, ValueError): return False")  # something was deleted
-        return source.function("")
+
+def _cells(function: FunctionType) -> Iterator[tuple[str, CellType, Any]]:
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
+        with contextlib.suppress(ValueError):  # not assigned yet
+            yield name, cell, cell.cell_contents
+
+
+def _is_buffer(thing: Any) -> bool:
+    try:
+        np.asarray(memoryview(thing))
+    except (TypeError, ValueError):
+        return False
+    return True

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import itertools
 import operator
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from autograd.context import MODE
+from autograd.errors import untraceable
 from autograd.ops.dispatch import as_array
 from autograd.primitive import admit
 from autograd.support.arrays import NUMBERS, shape_of
@@ -18,12 +23,19 @@ from autograd.support.trees import (
     Structure,
     flatten_arguments,
     flatten_results,
+    is_list_of_numbers,
     replaced,
     spread_over,
 )
+from autograd.tracing.arguments import (
+    LISTS_STAY,
+    containers,
+    has_own_meaning,
+    is_rearranged,
+    replay_once,
+)
 from autograd.tracing.graph import GuardFailed
-from autograd.tracing.randomness import no_draws
-from autograd.tracing.state import Reach
+from autograd.tracing.observer import Observer
 from autograd.tracing.trace import record
 from autograd.transforms.arguments import Function
 from autograd.transforms.batching import Batched, example, replay_batched, with_batch
@@ -56,12 +68,13 @@ def vmap(function: Function, in_axes: Any = 0, out_axes: Any = 0) -> Function:
         inputs = list(map(_batch_first, leaves, axes, names))
         size = _batch_size(inputs, names)
 
-        def on_example(*leaves: Any) -> Any:
-            return function(*structure.unflatten(leaves), **kwargs)
-
-        reach = Reach([function, args, kwargs], with_tests=False)
-        with no_draws(reach.generators):
-            outputs, nesting = _at_once(on_example, inputs) or _in_a_loop(on_example, inputs, size)
+        batch = _Batch(args, structure, leaves, axes, inputs, size)
+        try:
+            outputs, nesting = _mapped(function, batch, kwargs)
+        except (TypeError, AttributeError) as error:
+            if any(map(is_list_of_numbers, leaves)):
+                error.add_note(LISTS_STAY)
+            raise
         axes = _axes("out_axes", out_axes, nesting)
         return nesting.unflatten([_placed(y, axis, size) for y, axis in zip(outputs, axes)])
 
@@ -84,7 +97,7 @@ def _batch_first(leaf: Any, axis: int | None, name: str) -> Any:
         return leaf
     remedy = "Use None for an argument that the examples share."
     try:
-        array = as_array(leaf)
+        array = as_array(np.asarray(leaf) if has_own_meaning(leaf) else leaf)
     except TypeError as error:
         raise TypeError(f"in_axes asks for axis {axis} of {name}. {error} {remedy}") from error
     if not -array.ndim <= axis < array.ndim:
@@ -112,36 +125,93 @@ def _first(x: Any) -> Any:
     return example(x, 0)
 
 
-def _at_once(function: Function, inputs: list[Any]) -> Result | None:
-    """None if the examples differ in a way that one graph cannot follow."""
+class _Batch(NamedTuple):
+    """The positional arguments. `inputs` are their leaves, with the mapped ones as `Batched`."""
+
+    args: tuple[Any, ...]
+    structure: Structure
+    leaves: list[Any]
+    axes: list[int | None]
+    inputs: list[Any]
+    size: int
+
+    def example(self, n: int) -> list[Any]:
+        """The arguments that a loop would pass. One that is wholly shared is the caller's own."""
+        taken = map(_taken, self.leaves, self.axes, self.inputs, [n] * len(self.leaves))
+        triples = zip(self.args, self.structure.unflatten(taken), self.structure.children())
+        ends = itertools.accumulate(child.num_leaves for child in self.structure.children())
+        return [
+            new if any(axis is not None for axis in self.axes[end - of.num_leaves : end]) else old
+            for (old, new, of), end in zip(triples, ends)
+        ]
+
+    @property
+    def fits_values(self) -> bool:
+        """Whether a Value can stand for each example, and combine with what they share."""
+        mapped = [leaf for leaf, axis in zip(self.leaves, self.axes) if axis is not None]
+        return not (any(map(has_own_meaning, self.leaves)) or any(map(is_list_of_numbers, mapped)))
+
+
+def _taken(leaf: Any, axis: int | None, batched: Any, n: int) -> Any:
+    """Example `n` of a leaf, of the type that indexing it gives."""
+    if axis is None or not (is_list_of_numbers(leaf) or has_own_meaning(leaf)):
+        return example(batched, n)
+    axis %= batched.data.ndim
+    if type(leaf) is list:
+        return [_taken(row, axis - 1, batched, n) for row in leaf] if axis else leaf[n]
+    return getattr(leaf, "iloc", leaf)[(slice(None),) * axis + (n,) if axis else n]
+
+
+def _mapped(function: Function, batch: _Batch, kwargs: dict[str, Any]) -> Result:
+    inputs, structure = batch.inputs, batch.structure
     places = [
         at for at, x in enumerate(inputs) if isinstance(x, Batched | Value) or _is_real_array(x)
     ]
-    traced = [inputs[at] for at in places]
+    static = replaced(inputs, places, [None] * len(places))
+    roots = [function, kwargs, *static, *containers(structure, inputs)]
+    observer, done = Observer(roots), []
+    run = functools.partial(observer.run, function, **kwargs)
+    is_plain = batch.fits_values and not any(map(has_own_meaning, flatten_arguments(kwargs)[0]))
+    if is_plain or not batch.size:
+        traced, rearranged = [inputs[at] for at in places], []
 
-    def of_traced(*placeholders: Any) -> Any:
-        return function(*replaced(inputs, places, placeholders))
+        def of_traced(*placeholders: Any) -> Any:
+            leaves = replaced(inputs, places, placeholders)
+            args = structure.unflatten(leaves)
+            result = run(*args)
+            rearranged.append(is_rearranged(args, structure, leaves))
+            return result
 
-    recording, _ = record(of_traced, list(map(_first, traced)), all_live=False)
-    is_empty = any(type(x) is Batched and not len(x.data) for x in traced)
-    is_entangled = recording.written or recording.writes_overlap([*traced, *recording.captured])
-    if is_entangled and not is_empty:
-        return None
-    try:
-        outputs = replay_batched(recording.graph, [*traced, *recording.captured])
-    except GuardFailed:
-        return None
-    return recording.result_leaves(outputs), recording.structure
+        first = list(map(_first, traced))
+        recording, _ = record(of_traced, first, all_live=False)
+        varies, given = observer.finish(), [*traced, *recording.captured]
+        is_astray = any(rearranged) or recording.writes_overlap(given)
+        if not (varies or is_astray or recording.written) or not batch.size:
+            with contextlib.suppress(GuardFailed):  # the examples take different paths
+                outputs = replay_batched(recording.graph, given)
+                return recording.result_leaves(outputs), recording.structure
+        if observer.has_changed and is_astray:
+            raise untraceable(
+                "The function changes both its arguments and other state",
+                "Return the new values instead",
+            )
+        if varies and not is_astray:  # the first example has had its side effects
+            done.append(replay_once(recording, first))
+    rest = (run(*batch.example(n)) for n in range(len(done), batch.size))
+    result = _in_a_loop(itertools.chain(done, rest))
+    observer.draws.refuse()
+    return result
 
 
 def _is_real_array(x: Any) -> bool:
     return type(x) is np.ndarray and x.dtype.kind in "fiub"
 
 
-def _in_a_loop(function: Function, inputs: list[Any], size: int) -> Result:
+def _in_a_loop(results: Iterable[Any]) -> Result:
     rows, outlines = [], []
-    for n in range(size):
-        leaves, structure = flatten_results(function(*[example(x, n) for x in inputs]))
+    for n, result in enumerate(results):
+        leaves, structure = flatten_results(result)
+        leaves = [y.to_numpy() if hasattr(type(y), "iloc") else y for y in leaves]
         # The next example may write to what this one returned.
         rows.append([y.copy() if isinstance(y, Value | np.ndarray) else y for y in leaves])
         outlines.append((structure, list(map(shape_of, leaves))))
@@ -163,7 +233,7 @@ def _stacked(column: tuple[Any, ...]) -> Any:
         return first
     stack = np.stack(column)
     # Values with equal numbers may still differ in their derivatives.
-    is_shared = not isinstance(stack, Value) and same_bits(stack[1:], stack[:-1])
+    is_shared = type(stack) is np.ndarray and same_bits(stack[1:], stack[:-1])
     return stack[0] if is_shared else Batched(stack)
 
 
@@ -177,4 +247,6 @@ def _placed(y: Any, axis: int | None, size: int) -> Any:
         raise ValueError(
             "out_axes is None for a result that depends on the example, or on the branch it takes."
         )
+    if has_own_meaning(y):
+        return y
     return np.copy(admit(y, MODE.get())) if shape_of(y) else y

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from types import MethodType
 from typing import Any, TypeVar
 
+from autograd.transforms.tracebacks import hide_our_frames
+
 Maker = TypeVar("Maker", bound=Callable[..., Any])
 
 
@@ -21,7 +23,11 @@ class Transformed:
         self._recipe = recipe
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.__wrapped__(*args, **kwargs)
+        try:
+            return self.__wrapped__(*args, **kwargs)
+        except Exception as error:
+            hide_our_frames(error, self.__wrapped__)
+            raise
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else MethodType(self, instance)

@@ -4,10 +4,13 @@ import collections
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import autograd as ag
 from tests.compiler.inspection import programs
+
+pytestmark = pytest.mark.filterwarnings("ignore:ag.jit runs")
 
 X = np.array([0.5, -1.5, 2.0])
 BYTES = np.array([0, 5, 200], np.uint8)
@@ -20,14 +23,14 @@ def assert_agrees(function, *calls):
     return compiled
 
 
-def test_a_traced_integer_is_not_wrapped_into_a_narrow_dtype():
+def test_an_integer_is_not_wrapped_into_a_narrow_dtype():
     assert_agrees(lambda x, n: x < n, *[(BYTES, n) for n in [*range(6), 300, -1, 7]])
     compiled = assert_agrees(lambda x, n: x + n, *[(BYTES, n) for n in range(6)])
     with pytest.raises(OverflowError, match="300"):
         compiled(BYTES, 300)
 
 
-def test_a_traced_integer_repeats_a_sequence():
+def test_an_integer_repeats_a_sequence():
     assert_agrees(lambda x, n: x * len((1,) * n), *[(X, n) for n in range(8)])
 
 
@@ -133,3 +136,44 @@ def test_a_scalar_leaf_is_updated_by_an_argument_only_if_that_is_marked_constant
         ag.jit(step)(w, 0.25, np.positive)
     ag.jit(step)(w, 0.25, ag.stop_gradient)
     assert w.item() == 0.75
+
+
+class Percent(np.ndarray):
+    def sum(self):
+        return np.asarray(self).sum() / 100
+
+
+@pytest.mark.parametrize(
+    ("function", "make"),
+    [
+        (lambda a: a.std(), pd.Series),
+        (lambda a: (a["p"] * X).var(), lambda x: pd.DataFrame({"p": x})),
+        (lambda a: (a + a[::-1]).to_numpy(), pd.Series),
+        (lambda a: a.sum(), lambda x: x.view(Percent)),
+        (lambda a: a.mean(), lambda x: np.ma.array(x, mask=[1, 0, 0])),
+        (lambda a: np.array([1.0] + a), np.ndarray.tolist),  # noqa: RUF005
+        (lambda a: np.array(a * 2), np.ndarray.tolist),
+        (lambda a: np.array(a[0] + a[1]), lambda x: [x.tolist(), [1, 2, 3]]),
+    ],
+)
+def test_arguments_that_are_no_plain_arrays_keep_their_meaning(function, make):
+    with pytest.warns(UserWarning, match="ag.jit runs"):
+        compiled = assert_agrees(function, *[[make(X * k)] for k in range(12)])
+    assert len(programs(compiled)) <= 8
+
+
+def test_a_list_is_known_by_its_numbers():
+    lists = [[1, 2], [1, 2], [1.0, 2.0], [0.0], [-0.0], [1, 2]]
+    compiled = assert_agrees(lambda c: np.copysign(1, c) * np.array(c), *zip(lists))
+    assert len(programs(compiled)) == 4
+    assert_agrees(ag.grad(lambda c: np.sum(c**2)), [[1.0, 2.0]], [[3.0, 4.0]])
+    with pytest.raises(TypeError, match="reaches the function as a list"):
+        ag.jit(lambda c: c * 2.5)([1.0, 2.0])
+
+
+def test_a_memory_map_is_a_plain_array(tmp_path):
+    mapped = np.memmap(tmp_path / "numbers", float, "w+", shape=3)
+    compiled = ag.jit(np.sum)
+    for mapped[:] in X, 2 * X:
+        assert compiled(mapped) == mapped.sum()
+    assert len(programs(compiled)) == 1

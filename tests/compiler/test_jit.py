@@ -5,6 +5,7 @@ import functools
 import gc
 import multiprocessing
 import random
+import sys
 import threading
 import time
 import types
@@ -20,6 +21,8 @@ import autograd as ag
 from autograd.compiler import jit as policy
 from autograd.compiler import machine
 from tests.compiler.inspection import numpy_calls, programs
+
+pytestmark = pytest.mark.filterwarnings("ignore:ag.jit runs")
 
 X = np.array([0.5, -1.5, 2.0])
 SCALE = 2.0
@@ -59,18 +62,14 @@ def test_python_floats_stay_weak():
 
 def test_a_step_counter_does_not_compile_for_ever():
     def function(x, t):
-        return x / (1 - 0.9**t) + (t * t * t * t * t * t) % 7 + {1: 0, 30: 5}.get(t, 0) * 0
-
-    def smooth(x, t):
         return x / (1 - 0.9**t)
 
-    compiled = ag.jit(smooth)
-    for t in range(1, 40):
-        assert_agrees(compiled, smooth, X, t)
-    assert len(programs(compiled)) <= policy.STATIC_INTS + 1
-    compiled = ag.jit(function)
-    for t in [*range(1, 8), 10**6]:
-        assert_agrees(compiled, function, X, t)
+    static, traced = ag.jit(function), ag.jit(function)
+    with pytest.warns(UserWarning, match=r"test_jit.py:\d+. Pass a counter as np.int64") as caught:
+        for t in range(1, 40):
+            np.testing.assert_allclose([static(X, t), traced(X, np.int64(t))], [function(X, t)] * 2)
+    assert (len(programs(static)), len(programs(traced))) == (policy.VARIANTS, 1)
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 @pytest.mark.parametrize(
@@ -79,6 +78,7 @@ def test_a_step_counter_does_not_compile_for_ever():
         lambda x, n: sum(x * k for k in range(n)),
         lambda x, n: x * {6: 5.0}.get(n, 1.0),
         lambda x, n: x * (n if isinstance(n, int) else 0),
+        lambda x, n: x * 0 if hasattr(n, "shape") else x * (1 << 8 * n),
         lambda x, n: x * len(str(n) + f"{n}"),
     ],
 )
@@ -339,6 +339,7 @@ GENERATOR = np.random.default_rng(0)
         lambda: GENERATOR.spawn(1)[0].normal(),
         lambda: np.random.default_rng().normal(),
         lambda: np.random.RandomState().rand(),
+        lambda: np.random.SeedSequence().entropy % 7,
         lambda: random.Random().random(),
         lambda: random.SystemRandom().random(),
         GENERATOR.normal,
@@ -351,9 +352,11 @@ def test_random_draws_are_refused(draw):
 
 def test_a_generator_seeded_inside_is_no_draw():
     def function(x):
-        return x + np.random.default_rng(3).normal() + random.Random(1).random()
+        legacy = np.random.RandomState(0).normal()
+        return x + np.random.default_rng(3).normal() + random.Random(1).random() + legacy
 
-    assert_agrees(ag.jit(function), function, X)
+    assert_agrees(compiled := ag.jit(function), function, X)
+    assert programs(compiled)
 
 
 def test_what_cannot_be_followed_is_refused():
@@ -415,10 +418,10 @@ def test_an_interrupted_trace_leaves_nothing_behind():
             raise error
         return x * 2
 
-    compiled, seed = ag.jit(function), random.Random.seed
+    compiled, hook = ag.jit(function), sys.getprofile()
     with pytest.raises(KeyboardInterrupt):
         compiled(X)
-    assert random.Random.seed is seed
+    assert sys.getprofile() is hook
     assert ag.Value(1.0).data == 1
     np.testing.assert_array_equal(compiled(X), 2 * X)
 

@@ -18,6 +18,8 @@ import autograd as ag
 import nn
 from tests.compiler.inspection import programs
 
+pytestmark = pytest.mark.filterwarnings("ignore:ag.jit runs")
+
 X = np.array([0.5, -1.5, 2.0])
 RATE = 1.0
 

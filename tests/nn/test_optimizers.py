@@ -71,16 +71,26 @@ def test_bad_settings_are_named(make, cause):
         make()
 
 
-def test_a_schedule_serves_a_users_own_loop(wrap):
-    traced = []
+def test_a_schedule_gets_each_step_once_as_a_python_integer(wrap):
+    steps = []
 
     def schedule(step):
-        traced.append(isinstance(step, ag.Value))
-        return 0.5**step
+        steps.append(step)
+        return 1 / 2**step if step < 70 else [0.5, 0.25][step % 2]
 
-    found = descend(nn.SGD(schedule), wrap, np.float32)
-    assert_allclose(found, 1 - 0.5 ** np.arange(5) @ GRADIENTS, rtol=1e-5)
-    assert found.dtype == np.float32 and sum(traced) <= 1
+    optimizer, w = nn.SGD(schedule), np.zeros(1, np.float32)
+    state, update = optimizer.start(w), wrap(optimizer.update)
+    for _ in range(80):
+        w, state = update(w, np.ones(1, np.float32), state)
+    assert_allclose(w, np.float32([-5.75]), rtol=1e-6, strict=True)
+    assert steps == list(range(80)) and {type(step) for step in steps} == {int}
+    assert wrap is not ag.jit or "traced 1, reused 79" in repr(update)
+
+
+@pytest.mark.filterwarnings("ignore:ag.jit runs")
+def test_a_schedule_with_state_moves_on_once_for_each_step(wrap):
+    rates = iter([1.0, 2.0, 3.0, 4.0, 5.0])
+    assert_allclose(descend(nn.SGD(lambda _: next(rates)), wrap), 1 - np.arange(1, 6) @ GRADIENTS)
 
 
 @pytest.mark.parametrize("optimizer", [nn.SGD(0.1, 0.9), nn.Adam(lambda step: 0.1 / (1 + step))])

@@ -245,9 +245,9 @@ def test_nothing_is_traced_twice(monkeypatch, epochs, programs):
 
     traced, trace = [], Compiled._trace
 
-    def counted(self, call, variants):
+    def counted(self, call, *rest):
         traced.append(next(len(x) for x in call.inputs if np.shape(x)[1:] == (3,)))
-        return trace(self, call, variants)
+        return trace(self, call, *rest)
 
     monkeypatch.setattr(Compiled, "_trace", counted)
     model = nn.Sequential(nn.Linear(3, 5), np.tanh, nn.Dropout(0.2), nn.Linear(5, 2))

@@ -51,7 +51,8 @@ def test_input_as_users_bring_it():
     f = ag.vmap(lambda x, w: x @ w, (0, None))
     w = np.array([1.0, 2.0, 3.0])
     for xs in (XS.tolist(), pd.DataFrame(XS), np.asfortranarray(XS)):
-        assert_same(f(xs, [1, 2, 3]), XS @ w)
+        assert_same(f(xs, w), XS @ w)
+    assert_same(f(XS, [1, 2, 3]), XS @ w)
     assert_same(f(np.eye(3, dtype=int), np.arange(3)), np.arange(3))
     assert_same(ag.vmap(lambda x, s: x * s, (0, None))(np.float32(XS), 2.0), np.float32(2 * XS))
 
@@ -232,3 +233,55 @@ def test_bad_input_is_named(call, message):
 def test_an_argument_that_is_no_array_is_named():
     with pytest.raises(TypeError, match=r"args\[1\].*Use None"):
         ag.vmap(lambda x, how: x)(XS, "fast")
+
+
+def test_examples_and_shared_arguments_keep_their_types():
+    frame, series = pd.DataFrame(XS, columns=list("abc")), pd.Series([1.0, 2.0, 4.0])
+    assert_same(ag.vmap(lambda row: row.std() + row["b"])(frame), XS.std(1, ddof=1) + XS[:, 1])
+    assert_same(ag.vmap(lambda column: column.var(), 1)(frame), XS.var(0, ddof=1))
+    assert_same(ag.vmap(lambda row: row * 2)(frame), 2 * XS)
+    shared = ag.vmap(lambda x, s: (x * s).std(), (0, None))
+    assert_same(shared(XS, series), (XS * [1, 2, 4]).std(1, ddof=1))
+    assert_same(
+        ag.vmap(lambda row: np.array(row * 2), 1)([[1.0, 2.0]]), np.array([[1.0] * 2, [2] * 2])
+    )
+    assert_same(ag.vmap(lambda n: float(1 << n))([1, 70]), np.array([2.0, 2.0**70]))
+    masked = np.ma.array([[1.0, 9.0], [9.0, 3.0]], mask=[[0, 1], [1, 0]])
+    assert_same(ag.vmap(lambda row: row.mean())(masked), np.array([1.0, 3.0]))
+
+
+@eager_and_compiled
+@pytest.mark.filterwarnings("ignore:ag.jit runs")
+@pytest.mark.parametrize("kind", ["iterator", "list", "variable", "array", "argument"])
+def test_state_that_the_function_changes_moves_on_with_each_example(kind, prepare):
+    numbers, stack, count, total = iter([1, 2, 3]), [3, 2, 1], 0, np.zeros(1)
+
+    def counter(state):
+        nonlocal count
+        count += 1
+        return count
+
+    def argument(state):
+        state["n"] += 1
+        return state["n"]
+
+    take = {
+        "iterator": lambda state: next(numbers),
+        "list": lambda state: stack.pop(),
+        "variable": counter,
+        "array": lambda state: np.add(total, 1, out=total)[0],
+        "argument": argument,
+    }[kind]
+    mapped = prepare(ag.vmap(lambda x, state: x * take(state), (0, None)))
+    assert_same(mapped(np.ones(3), {"n": 0}), np.array([1.0, 2.0, 3.0]))
+
+
+def test_an_error_that_one_example_catches():
+    def f(x):
+        with np.errstate(invalid="raise"):
+            try:
+                return np.sqrt(x)
+            except FloatingPointError:
+                return 0 * x
+
+    assert_same(ag.vmap(f)(np.array([4.0, -1.0])), np.array([2.0, 0.0]))

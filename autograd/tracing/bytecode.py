@@ -1,0 +1,104 @@
+"""What a piece of code may touch when it runs."""
+
+from __future__ import annotations
+
+import dis
+import functools
+import itertools
+from types import CodeType, FrameType
+from typing import NamedTuple
+
+_GETTERS = {"attrgetter", "methodcaller", "__getattribute__", "__reduce_ex__"}  # written in C
+
+
+class Mentions(NamedTuple):
+    attributes: set[str]
+    globals: set[str]
+    read: set[str]  # variables that it does more with than `.append` to
+    imports: set[str]
+    texts: set[str]
+    reflects_on: set[str] | None  # if it may read any attribute, the globals that it does that to
+    inner: list[CodeType]  # the functions that it defines
+    catches: bool  # it has an `except` clause
+
+
+@functools.lru_cache(maxsize=4096)
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    padding = ("EXTENDED_ARG", "PRECALL")
+    return [step for step in dis.get_instructions(code) if step.opname not in padding]
+
+
+@functools.lru_cache(maxsize=4096)
+def mentions(code: CodeType) -> Mentions:
+    attributes, named, read, imports = set(), set(), set(), set()
+    steps, catches = _instructions(code), False
+    for at, (this, following) in enumerate(itertools.pairwise(steps)):
+        if this.opname == "IMPORT_NAME":  # after the number of leading dots, and the names
+            imports.add("." * steps[at - 2].argval + this.argval)
+            attributes.update(this.argval.split("."))
+        elif this.opname.endswith(("_GLOBAL", "_NAME")):
+            named.add(this.argval)
+        elif this.opcode in dis.hasname:
+            attributes.add(this.argval)
+        is_variable = this.opname.endswith(("_GLOBAL", "_DEREF", "_NAME"))
+        if is_variable and following.argval != "append":
+            read.add(this.argval)
+        is_bare = (this.opname, following.opname) == ("PUSH_EXC_INFO", "POP_TOP")
+        catches |= is_bare or this.opname in ("CHECK_EXC_MATCH", "CHECK_EG_MATCH")
+    inner = [constant for constant in code.co_consts if type(constant) is CodeType]
+    for nested in inner:  # it shares the variables of the code around it
+        read |= mentions(nested).read
+    constants = [c for item in code.co_consts for c in (item if type(item) is tuple else [item])]
+    texts = {constant for constant in constants if type(constant) is str}
+    tables = [s for s in steps if s.opcode in dis.hasname and s.argval == "__dict__"]
+    reflects_on = None
+    if not _GETTERS.isdisjoint(attributes | named):
+        reflects_on = named
+    elif tables:
+        reflects_on = {name for step in tables for name in globals_within(code, step.offset)}
+    # `case Settings(rate=rate)` names an attribute by a string.
+    return Mentions(attributes | texts, named, read, imports, texts, reflects_on, inner, catches)
+
+
+@functools.lru_cache(maxsize=4096)
+def globals_within(code: CodeType, offset: int) -> set[str]:
+    """The globals in the expression that this instruction ends, or all if that is not known."""
+    steps = [step for step in _instructions(code) if step.offset <= offset]
+    loads = [step for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+    start = _start(steps[-1])
+    is_known = all(None not in _start(step) for step in [*loads, *steps[-2:]])
+    is_known = is_known and _start(steps[-2]) >= start  # not so for an attribute on its own line
+    return {step.argval for step in loads if not is_known or _start(step) >= start}
+
+
+def _start(step: dis.Instruction) -> tuple[int | None, int | None]:
+    return (step.positions.lineno, step.positions.col_offset) if step.positions else (None, None)
+
+
+def second_argument(frame: FrameType) -> object:
+    """That of the call which `frame` is making, if it is a constant or a local. Otherwise None."""
+    is_local, operand = _second_operand(frame.f_code, frame.f_lasti)
+    return frame.f_locals.get(operand) if is_local else operand
+
+
+@functools.lru_cache(maxsize=4096)
+def _second_operand(code: CodeType, offset: int) -> tuple[bool, str | None]:
+    *before, call = [step for step in _instructions(code) if step.offset <= offset]
+    if call.opname != "CALL" or call.argval < 2:
+        return False, None
+    pushed: list[tuple[bool, str | None]] = []  # from the last argument backwards
+    later = call
+    for step in reversed(before):
+        if later.is_jump_target:  # another path may have pushed something else
+            break
+        if step.opname.startswith(("LOAD_FAST", "LOAD_DEREF")):
+            names = step.argval if type(step.argval) is tuple else [step.argval]
+            pushed += [(True, name) for name in reversed(names)]
+        elif step.opname in ("LOAD_CONST", "LOAD_SMALL_INT"):
+            pushed.append((False, step.argval))
+        elif step.opname == "LOAD_GLOBAL":
+            pushed.append((False, None))
+        else:
+            break
+        later = step
+    return pushed[call.argval - 2] if len(pushed) > call.argval - 2 else (False, None)
