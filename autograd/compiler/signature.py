@@ -51,7 +51,7 @@ def _is_array(leaf: Any) -> bool:
 class Call:
     """The arguments of one call, split into arrays to trace and the signature of the rest."""
 
-    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any], **_: bool) -> None:
         self.leaves, self.structure = flatten_arguments((args, kwargs))
         self.traced: list[int] = []
         self.inputs: list[Any] = []

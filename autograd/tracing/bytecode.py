@@ -45,6 +45,8 @@ def mentions(code: CodeType) -> Mentions:
             read.add(this.argval)
         is_bare = (this.opname, following.opname) == ("PUSH_EXC_INFO", "POP_TOP")
         catches |= is_bare or this.opname in ("CHECK_EXC_MATCH", "CHECK_EG_MATCH")
+    # Code at the top level of a class or of `exec` has its own variables by name.
+    named -= {step.argval for step in steps if step.opname == "STORE_NAME"}
     inner = [constant for constant in code.co_consts if type(constant) is CodeType]
     for nested in inner:  # it shares the variables of the code around it
         read |= mentions(nested).read
@@ -78,7 +80,7 @@ def _start(step: dis.Instruction) -> tuple[int | None, int | None]:
 def second_argument(frame: FrameType) -> object:
     """That of the call which `frame` is making, if it is a constant or a local. Otherwise None."""
     is_local, operand = _second_operand(frame.f_code, frame.f_lasti)
-    return frame.f_locals.get(operand) if is_local else operand
+    return frame.f_locals.get(operand) if is_local and operand else operand
 
 
 @functools.lru_cache(maxsize=4096)
