@@ -14,7 +14,6 @@ import numpy as np
 from autograd.compiler.entry import MISS, make_entry
 from autograd.compiler.signature import Call
 from autograd.context import MODE
-from autograd.errors import untraceable
 from autograd.primitive import admit
 from autograd.tracing.arguments import LISTS_STAY, replay_once
 from autograd.tracing.graph import GuardFailed
@@ -39,6 +38,9 @@ _BRANCHES = Cause(
     "acts on numbers that keep changing, by `if`, `while`, .item() or a mask",
     None,
     "Use np.where, or act on them outside",
+)
+_CATCHES = Cause(
+    "catches an error that only a traced Value raises", None, "Let the error through to see it"
 )
 _WRITES = Cause(
     "changes a container among its arguments, or an array that has two names",
@@ -197,7 +199,7 @@ class Compiled(Transformed):
         return str(getattr(self, "__qualname__", self.__wrapped__))
 
     def _look_up(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        call = Call(args, kwargs)
+        call = Call(args, kwargs, as_arrays=False)
         if call.foreign is not None:
             what = f"was given a {call.foreign.__name__}, whose operations are not an array's"
             return self._run_eagerly(Cause(what, None, "Pass np.asarray of it"), args, kwargs)
@@ -264,13 +266,10 @@ class Compiled(Transformed):
         reach, cause = observer.reach, observer.finish()
         changed = reach.changed_arrays() if cause else []
         is_aliased = any(_overlaps(x, changed) for x in call.inputs)
-        if is_aliased or call.changed_containers or _writes_astray(call, recording, reach.arrays):
-            if observer.has_changed:
-                raise untraceable(
-                    "The function changes both its arguments and other state",
-                    "Return the new values instead",
-                )
-            budget.credit, budget.cause = 0, _WRITES
+        is_astray = call.changed_containers or _writes_astray(call, recording, reach.arrays)
+        if is_aliased or is_astray or recording.caught:
+            observer.refuse_second_run(recording.caught)
+            budget.credit, budget.cause = 0, _CATCHES if recording.caught else _WRITES
             return MISS
         if observer.unwatched and cause == budget.cause:  # once may be the filling of a cache
             budget.credit = 0

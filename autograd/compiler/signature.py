@@ -48,10 +48,19 @@ def _is_array(leaf: Any) -> bool:
     return type(leaf) is float or (isinstance(leaf, np.ndarray) and not has_own_meaning(leaf))
 
 
-class Call:
-    """The arguments of one call, split into arrays to trace and the signature of the rest."""
+def _is_array_like(leaf: Any) -> bool:
+    return is_list_of_numbers(leaf) or has_own_meaning(leaf)
 
-    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any], **_: bool) -> None:
+
+class Call:
+    """The arguments of one call, split into arrays to trace and the signature of the rest.
+
+    `as_arrays` traces lists of numbers and data frames too, which suits a drawing.
+    """
+
+    def __init__(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], as_arrays: bool = True, **_: bool
+    ) -> None:
         self.leaves, self.structure = flatten_arguments((args, kwargs))
         self.traced: list[int] = []
         self.inputs: list[Any] = []
@@ -62,7 +71,7 @@ class Call:
         self.foreign: type | None = None  # of an array that a Value cannot stand for
         kinds: list[Any] = []
         for position, leaf in enumerate(self.leaves):
-            if _is_array(leaf):
+            if _is_array(leaf) or (as_arrays and _is_array_like(leaf)):
                 data = leaf if isinstance(leaf, Value) else as_real(leaf)
                 self.traced.append(position)
                 self.inputs.append(data)

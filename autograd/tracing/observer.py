@@ -12,7 +12,7 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any, NamedTuple
 
 from autograd.context import TRACED
-from autograd.errors import escaped
+from autograd.errors import escaped, untraceable
 from autograd.node import tick
 from autograd.support.ownership import is_engine
 from autograd.tracing.bytecode import globals_within, mentions, second_argument
@@ -73,7 +73,7 @@ class Observer:
     def __init__(self, roots: Iterable[Any]) -> None:
         self.reach = Reach(roots)
         self.unwatched: Cause | None = None  # the first read that no test can stand for
-        self.has_imported = self.has_changed = False
+        self.has_imported = self._has_changed = False
         self.catches = False  # an operation ran inside a function that has an `except`
         self._start = tick()
         self._frames: list[FrameType] = []  # those followed, innermost last
@@ -112,7 +112,7 @@ class Observer:
         reach = self.reach
         self.draws.refuse()
         change = reach.change()
-        self.has_changed = change is not None or bool(reach.iterators)
+        self._has_changed = change is not None or bool(reach.iterators)
         stored = reach.stored_values(change is not None)
         if any(value._tags & TRACED and value._node.order > self._start for value in stored):
             raise escaped()
@@ -123,6 +123,16 @@ class Observer:
             origin = Origin("the handling of floating-point errors", None)
             reach.tests.append(Test("not {}()", (float_errors_raise,), origin))
         return self.unwatched or (change and change_of(change.origin))
+
+    def refuse_second_run(self, caught: str | None) -> None:
+        """The recording is of no use. Raise if calling the function would repeat a side effect."""
+        if self._has_changed and caught:
+            raise untraceable(f"The function changes state, and caught this: {caught}", "Mend that")
+        if self._has_changed:
+            raise untraceable(
+                "The function changes both its arguments and other state",
+                "Return the new values instead",
+            )
 
     def _hook(self, previous: Hook | None) -> tuple[Hook, Callable[[], bool]]:
         frames, codes, homes = self._frames, self.reach.codes, self._homes

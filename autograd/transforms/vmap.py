@@ -13,7 +13,6 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from autograd.context import MODE
-from autograd.errors import untraceable
 from autograd.ops.dispatch import as_array
 from autograd.primitive import admit
 from autograd.support.arrays import NUMBERS, shape_of
@@ -185,17 +184,14 @@ def _mapped(function: Function, batch: _Batch, kwargs: dict[str, Any]) -> Result
         first = list(map(_first, traced))
         recording, _ = record(of_traced, first, all_live=False)
         varies, given = observer.finish(), [*traced, *recording.captured]
-        is_astray = any(rearranged) or recording.writes_overlap(given)
+        is_astray = any(rearranged) or recording.caught or recording.writes_overlap(given)
         if not (varies or is_astray or recording.written) or not batch.size:
             with contextlib.suppress(GuardFailed):  # the examples take different paths
                 outputs = replay_batched(recording.graph, given)
                 return recording.result_leaves(outputs), recording.structure
-        if observer.has_changed and is_astray:
-            raise untraceable(
-                "The function changes both its arguments and other state",
-                "Return the new values instead",
-            )
-        if varies and not is_astray:  # the first example has had its side effects
+        if is_astray:
+            observer.refuse_second_run(recording.caught)
+        elif varies:  # the first example has had its side effects
             done.append(replay_once(recording, first))
     rest = (run(*batch.example(n)) for n in range(len(done), batch.size))
     result = _in_a_loop(itertools.chain(done, rest))

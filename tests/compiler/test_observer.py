@@ -334,3 +334,15 @@ def test_a_trace_that_no_hook_saw_gives_no_program():
     finally:
         sys.settrace(before)
     assert results == [2] and not programs(compiled)
+
+
+@pytest.mark.filterwarnings("ignore:ag.jit runs")
+@pytest.mark.parametrize("transform", [ag.jit, ag.vmap])
+def test_a_function_that_catches_a_refusal_is_called_as_it_is(transform):
+    def function(x):
+        try:
+            return x * scipy.stats.rankdata(np.fft.fft(x).real[..., :1], axis=-1)
+        except TypeError:
+            return -x
+
+    np.testing.assert_array_equal(transform(function)(np.ones((2, 3))), np.ones((2, 3)))
