@@ -14,6 +14,7 @@ import numpy as np
 from autograd.compiler.entry import MISS, make_entry
 from autograd.compiler.signature import Call
 from autograd.context import MODE
+from autograd.ops.assignment import is_users_leaf
 from autograd.primitive import admit
 from autograd.tracing.arguments import LISTS_STAY, replay_once
 from autograd.tracing.graph import GuardFailed
@@ -80,8 +81,13 @@ class Variant:
         if observer.catches:
             self.program.run = _errors_as_guards(self.program.run)
         self.subroutine = Subroutine(recording.graph, self.program, jit)
-        self.particulars = call.particulars if recording.is_particular else None
+        self.particulars = self._particulars(call)
         self.entries: dict[Any, Callable[..., Any]] = {}  # by which arguments are Values
+
+    def _particulars(self, call: Call) -> object:
+        if not self.recording.is_particular:
+            return None
+        return call.particulars, list(map(is_users_leaf, self.recording.captured))
 
     def entry(self, call: Call) -> Callable[..., Any] | None:
         """The quick way in for calls like this one, if there is one."""
@@ -98,7 +104,7 @@ class Variant:
     def __call__(self, call: Call) -> Any:
         recording, mode = self.recording, MODE.get()
         inputs = [*call.inputs, *recording.captured]
-        if self.particulars not in (None, call.particulars) or not self.unchanged():
+        if self.particulars != self._particulars(call) or not self.unchanged():
             raise GuardFailed
         if _writes_astray(call, recording, self.arrays):
             raise GuardFailed

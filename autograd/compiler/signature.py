@@ -98,7 +98,7 @@ class Call:
         self.scalar_leaves = [is_users_leaf(x) for x in scalars if isinstance(x, Value)]
         types = [type(getattr(x, "_data", x)) for x in scalars]
         # Most functions depend on none of these.
-        self.particulars = (self.values, layouts, self.scalar_leaves, types)
+        self.particulars = (self.values, layouts, list(map(is_users_leaf, self.inputs)), types)
         self.is_contiguous = not layouts
 
     @property

@@ -19,7 +19,7 @@ class Mentions(NamedTuple):
     texts: set[str]
     reflects_on: set[str] | None  # if it may read any attribute, the globals that it does that to
     inner: list[CodeType]  # the functions that it defines
-    catches: bool  # it has an `except` clause
+    handled: list[str | None]  # the globals in its `except` clauses; None for anything else
 
 
 @functools.lru_cache(maxsize=4096)
@@ -31,7 +31,7 @@ def _instructions(code: CodeType) -> list[dis.Instruction]:
 @functools.lru_cache(maxsize=4096)
 def mentions(code: CodeType) -> Mentions:
     attributes, named, read, imports = set(), set(), set(), set()
-    steps, catches = _instructions(code), False
+    steps = _instructions(code)
     for at, (this, following) in enumerate(itertools.pairwise(steps)):
         if this.opname == "IMPORT_NAME":  # after the number of leading dots, and the names
             imports.add("." * steps[at - 2].argval + this.argval)
@@ -43,8 +43,6 @@ def mentions(code: CodeType) -> Mentions:
         is_variable = this.opname.endswith(("_GLOBAL", "_DEREF", "_NAME"))
         if is_variable and following.argval != "append":
             read.add(this.argval)
-        is_bare = (this.opname, following.opname) == ("PUSH_EXC_INFO", "POP_TOP")
-        catches |= is_bare or this.opname in ("CHECK_EXC_MATCH", "CHECK_EG_MATCH")
     # Code at the top level of a class or of `exec` has its own variables by name.
     named -= {step.argval for step in steps if step.opname == "STORE_NAME"}
     inner = [constant for constant in code.co_consts if type(constant) is CodeType]
@@ -59,7 +57,20 @@ def mentions(code: CodeType) -> Mentions:
     elif tables:
         reflects_on = {name for step in tables for name in globals_within(code, step.offset)}
     # `case Settings(rate=rate)` names an attribute by a string.
-    return Mentions(attributes | texts, named, read, imports, texts, reflects_on, inner, catches)
+    attributes |= texts
+    return Mentions(attributes, named, read, imports, texts, reflects_on, inner, _handled(steps))
+
+
+def _handled(steps: list[dis.Instruction]) -> list[str | None]:
+    found: list[str | None] = []
+    for at, step in enumerate(steps):
+        if step.opname == "PUSH_EXC_INFO" and steps[at + 1].opname == "POP_TOP":  # a bare `except`
+            found.append(None)
+        elif step.opname in ("CHECK_EXC_MATCH", "CHECK_EG_MATCH"):
+            last = steps[at - 1]
+            loads = steps[at - 1 - last.argval : at - 1] if last.opname == "BUILD_TUPLE" else [last]
+            found += [load.argval if load.opname == "LOAD_GLOBAL" else None for load in loads]
+    return found
 
 
 @functools.lru_cache(maxsize=4096)

@@ -34,6 +34,7 @@ _ANY_ATTRIBUTE = vars, dir, pickle.dumps
 _ENTROPY = {random.SystemRandom.getrandbits.__code__, random.SystemRandom.random.__code__}
 _SEED, _SUPPRESS = random.Random.seed.__code__, contextlib.suppress.__enter__.__code__
 _WAITS = {function.__code__ for function in THREAD_WAITS}
+_UNRELATED = StopIteration, KeyError, AttributeError, TypeError, ImportError, OSError
 _OUTSIDE = "Do that outside, and pass the result as an argument"
 
 
@@ -52,6 +53,12 @@ def first_line(code: CodeType | None) -> str | None:
 def change_of(origin: Origin) -> Cause:
     what = f"depends on state that keeps changing (`{origin.name}`)"
     return Cause(what, first_line(origin.code), "Pass that in and out as an array")
+
+
+def _may_catch_ours(name: str | None, frame: FrameType) -> bool:
+    """Whether an `except` for this global could catch an error that depends on the numbers."""
+    cls = name and frame.f_globals.get(name, frame.f_builtins.get(name))
+    return not (isinstance(cls, type) and issubclass(cls, _UNRELATED))
 
 
 def _is_python_arithmetic(frame: FrameType) -> bool:
@@ -74,7 +81,7 @@ class Observer:
         self.reach = Reach(roots)
         self.unwatched: Cause | None = None  # the first read that no test can stand for
         self.has_imported = self._has_changed = False
-        self.catches = False  # an operation ran inside a function that has an `except`
+        self.catches = False  # an operation ran inside a function that may catch its errors
         self._start = tick()
         self._frames: list[FrameType] = []  # those followed, innermost last
         self._homes: set[int] = set()  # the globals of the code that the engine called back
@@ -94,6 +101,7 @@ class Observer:
             return function(*args, **kwargs)
         hook, is_called = self._hook(previous if callable(previous) else None)
         sys.setprofile(hook)
+        sys.getprofile()  # an event, which shows that the hook is called
         try:
             result = function(*args, **kwargs)
         finally:
@@ -135,8 +143,8 @@ class Observer:
             )
 
     def _hook(self, previous: Hook | None) -> tuple[Hook, Callable[[], bool]]:
-        frames, codes, homes = self._frames, self.reach.codes, self._homes
-        top: Any = ...  # the innermost followed frame
+        frames, places = self._frames, self.reach.places
+        top: Any = sys._getframe(1)  # the innermost followed frame; at first, that of `run`
         muted: Any = None  # the frame whose calls do not count for now
         is_called = False
 
@@ -145,7 +153,8 @@ class Observer:
             is_called = True
             try:
                 if event == "call":
-                    muted = frame if self._call(frame, frame.f_back is top) else None
+                    is_direct = bool(frames) and frame.f_back is top
+                    muted = frame if self._call(frame, is_direct) else None
                 elif event == "c_call":
                     muted = frame if self._call_builtin(frame, arg) else None
                 elif event == "return" or frame is muted:
@@ -160,12 +169,7 @@ class Observer:
             if event != "call":
                 if frame is top or (frame is muted and event == "return"):
                     slowly(frame, event, arg)
-            elif muted is None and (
-                top is ...
-                or frame.f_back is top
-                or id(frame.f_code) in codes
-                or id(frame.f_globals) in homes
-            ):
+            elif muted is None and (frame.f_back is top or id(frame.f_globals) in places):
                 slowly(frame, event, arg)
 
         def chained(frame: FrameType, event: str, arg: Any) -> None:
@@ -180,6 +184,8 @@ class Observer:
         if is_engine(namespace):
             if is_direct:
                 self._operate(frame)
+            return False
+        if not (is_direct or id(code) in self.reach.codes or id(namespace) in self._homes):
             return False
         if is_reporter(namespace):
             if any(namespace is home for home in IMPORT_SYSTEM):
@@ -198,10 +204,11 @@ class Observer:
             self._handlers.append(frame.f_back or frame)
         if not is_direct:
             self._homes.add(id(namespace))
+            self.reach.places.add(id(namespace))
         self._frames.append(frame)
         self.reach.enter(code, namespace)
         found = mentions(code)
-        if found.catches:
+        if any(_may_catch_ours(name, frame) for name in found.handled):
             self._handlers.append(frame)
         self._expose(frame, found.reflects_on)
         return False
@@ -238,7 +245,11 @@ class Observer:
 
     def _operate(self, frame: FrameType) -> None:
         """Followed code calls the engine."""
-        self.catches |= bool(self._handlers)
+        if self._handlers:
+            given = [x if type(x) is tuple else [x] for x in frame.f_locals.values()]
+            if not any(type(x) is Value for group in given for x in group):
+                return  # such as the end of a `with` block
+            self.catches = True
         if (self._handlers or not self._is_strict) and float_errors_raise():
             self._note(
                 "computes while floating-point errors raise exceptions",

@@ -46,6 +46,7 @@ _CACHE = type(functools.cache(len))
 # These show what they hold to the garbage collector alone.
 _HOLDERS = (MappingView, _CACHE, operator.attrgetter, operator.methodcaller, operator.itemgetter)
 _IMMUTABLE_TYPE = 1 << 8  # among the flags of a class
+_LABELS = {"__doc__", "__name__", "__dict__", "__module__"}  # of classes and modules
 _MISSING = object()
 _TERMS = {"is_": operator.is_, "same_bits": same_bits, "asarray": np.asarray, "MISSING": _MISSING}
 _GONE = (KeyError, ValueError, AttributeError, ReferenceError)  # something was deleted
@@ -93,6 +94,7 @@ class Reach:
         self.draws = Draws()
         self.seen: dict[int, Any] = {}
         self.codes: set[int] = set()  # of the functions reached, which may or may not run
+        self.places: set[int] = set()  # the globals of those
         self._roots = list(roots)
         self._entered: dict[tuple[int, int], tuple[CodeType, Namespace]] = {}
         self._on_entry: dict[tuple[int, int], list[Callable[[], None]]] = {}
@@ -220,6 +222,8 @@ class Reach:
         found, self._holder = mentions(code), 0
         self._texts |= found.texts
         self.codes.update(map(id, found.inner))
+        if found.inner:
+            self.places.add(id(namespace))
         self._names.update(dict.fromkeys(found.attributes - self._names.keys(), code))
         for name in found.globals:
             if name in namespace or not hasattr(builtins, name):
@@ -235,6 +239,7 @@ class Reach:
 
     def _when_entered(self, function: FunctionType, action: Callable[[], None]) -> None:
         self.codes.add(id(function.__code__))
+        self.places.add(id(function.__globals__))
         key = id(function.__code__), id(function.__globals__)
         if key in self._entered:
             outer = self._holder, self._origin
@@ -263,7 +268,7 @@ class Reach:
         elif issubclass(kind, ModuleType):
             members = vars(thing)
             if not (thing is np or is_engine(members) or is_reporter(members)):
-                self._unnamed[id(thing)] = members, set(members)
+                self._unnamed[id(thing)] = members, members.keys() - _LABELS
                 self._modules.append(members)
         elif issubclass(kind, type):
             self._class(thing)
@@ -310,7 +315,7 @@ class Reach:
         members = vars(cls)
         self._hold(*cls.__bases__, type(cls))
         self._test("len({}) == {}", members, len(members))  # none hides a base's yet
-        self._unnamed[id(cls)] = members, set(members)
+        self._unnamed[id(cls)] = members, members.keys() - _LABELS
         for name, member in list(members.items()):
             # Operators and the engine call methods that no entered code names.
             function = member.fget if type(member) is property else member
@@ -357,7 +362,7 @@ class Reach:
         if is_reporter(namespace_of(cls)):
             return
         self._hold(cls)
-        if type(attributes) is dict and not issubclass(cls, np.ufunc):
+        if type(attributes) is dict and cls not in (np.ufunc, type(np.sum)):
             self._hold(attributes.get("__wrapped__"))
             self._test("len({}.__dict__) == {}", thing, len(attributes))
             self._test("{}.__dict__ is {}", thing, attributes)

@@ -358,3 +358,15 @@ def test_the_plot_shows_both_curves_and_the_best_epoch():
 def test_data_that_is_no_array_is_told_how_to_become_one(data):
     with pytest.raises(TypeError, match="must be one array with a row for each example"):
         trained(*data)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_step_stays_compiled_where_warnings_are_errors():
+    model, traces = nn.Sequential(nn.Linear(3, 5), np.tanh, nn.Dropout(0.2), nn.Linear(5, 2)), []
+
+    def loss(outputs, targets):
+        traces.append(1)
+        return nn.cross_entropy(outputs, targets)
+
+    nn.fit(model, X, T, loss=loss, regularizer=nn.WeightDecay(1e-3), epochs=30)
+    assert len(traces) < 8
