@@ -182,7 +182,7 @@ class Observer:
         """Note a frame that starts or resumes. True if nothing in it counts."""
         code, namespace = frame.f_code, frame.f_globals
         if is_engine(namespace):
-            if is_direct:
+            if is_direct and not code.co_flags & inspect.CO_GENERATOR:  # no `with` block of ours
                 self._operate(frame)
             return False
         if not (is_direct or id(code) in self.reach.codes or id(namespace) in self._homes):
@@ -248,7 +248,7 @@ class Observer:
         if self._handlers:
             given = [x if type(x) is tuple else [x] for x in frame.f_locals.values()]
             if not any(type(x) is Value for group in given for x in group):
-                return  # such as the end of a `with` block
+                return  # it computes nothing
             self.catches = True
         if (self._handlers or not self._is_strict) and float_errors_raise():
             self._note(
