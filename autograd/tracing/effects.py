@@ -49,6 +49,10 @@ def outside_read(function: BuiltinFunctionType, is_captured: bool) -> str | None
         return "the clock"
     if owner is _SYSTEM or function in (open, input, np.fromfile):
         return "a file or the operating system"
+    if owner is not None and owner is sys.modules.get("_sqlite3"):
+        return "a database"
+    if isinstance(owner, getattr(sys.modules.get("_socket"), "socket", ())):
+        return "the network"
     if isinstance(owner, io.IOBase):
         is_scratch = isinstance(owner, io.StringIO | io.BytesIO) and not is_captured
         return "a file" if name.startswith(("read", "get", "peek")) and not is_scratch else None

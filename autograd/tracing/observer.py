@@ -119,6 +119,9 @@ class Observer:
         """Why another call may differ, if it may. Raises for a draw, or a Value left behind."""
         reach = self.reach
         self.draws.refuse()
+        for function in reach.hidden_calls:
+            if what := outside_read(function, id(function.__self__) in reach.seen):
+                self._note(f"reads {what}", _OUTSIDE)
         change = reach.change()
         self._has_changed = change is not None or bool(reach.iterators)
         stored = reach.stored_values(change is not None)

@@ -91,6 +91,7 @@ class Reach:
         self.arrays: list[Any] = []
         self.values: list[Value] = []
         self.iterators: list[Origin] = []  # there is no telling whether one has moved on
+        self.hidden_calls: list[BuiltinMethodType] = []  # C calls these, which no hook sees
         self.draws = Draws()
         self.seen: dict[int, Any] = {}
         self.codes: set[int] = set()  # of the functions reached, which may or may not run
@@ -259,6 +260,8 @@ class Reach:
                 self._hold(thing.__self__, getattr(thing, "__func__", None))
         elif issubclass(kind, functools.partial):
             self._hold(thing.func, thing.args, thing.keywords)
+            if type(thing.func) is BuiltinMethodType:
+                self.hidden_calls.append(thing.func)
         elif kind in (staticmethod, classmethod):
             self._hold(thing.__func__)
         elif issubclass(kind, property):

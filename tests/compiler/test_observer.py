@@ -3,6 +3,7 @@
 import contextlib
 import cProfile
 import datetime
+import functools
 import importlib
 import io
 import logging
@@ -171,12 +172,29 @@ def test_a_clock_is_read_on_each_call(clock):
             assert before <= compiled(1.0) <= clock()
 
 
-def test_a_database_is_read_on_each_call():
-    with contextlib.closing(sqlite3.connect(":memory:")) as database:
-        compiled = ag.jit(lambda x: x * database.execute("pragma user_version").fetchone()[0])
-        for version in 1, 2:
-            database.execute(f"pragma user_version = {version}")
-            assert compiled(1.0) == version
+@pytest.mark.filterwarnings("ignore:ag.jit runs")
+def test_a_database_is_read_on_each_call(tmp_path):
+    def version(database):
+        return database.execute("pragma user_version").fetchone()[0]
+
+    def anew():
+        with contextlib.closing(sqlite3.connect(path)) as fresh:
+            return version(fresh)
+
+    path = str(tmp_path / "settings.db")
+    with contextlib.closing(sqlite3.connect(path)) as held:
+        compiled = ag.jit(lambda x: x * version(held)), ag.jit(lambda x: x * anew())
+        for number in 1, 2, 3:
+            held.execute(f"pragma user_version = {number}")
+            assert [function(1.0) for function in compiled] == [number] * 2
+
+
+@pytest.mark.filterwarnings("ignore:ag.jit runs")
+def test_a_partial_does_not_hide_a_clock():
+    clock = functools.partial(time.perf_counter)
+    compiled = ag.jit(lambda x: x * clock())
+    for _ in range(3):
+        assert clock() <= compiled(1.0)
 
 
 class Stream(io.TextIOBase):
