@@ -11,6 +11,8 @@ from autograd.ops.reductions import Axes, axes_of, kept, merged, reduction
 from autograd.ops.scans import accumulated
 from autograd.ops.transcendental import LN2, lead
 from autograd.support.arrays import reduced_shape
+from autograd.support.precision import loses_digits
+from autograd.support.shortcuts import count_along, quick_sum
 from autograd.support.traits import Flow
 
 # The ufuncs whose reduction is one of NumPy's functions.
@@ -30,6 +32,8 @@ _DISCRETE = (np.logical_xor, np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.g
 
 
 def _reduce(x: Any, axis: Axes, keepdims: bool, ufunc: np.ufunc) -> Any:
+    if ufunc in _LOG_OF_BASE and loses_digits(x.dtype, count_along(x, axis)):
+        return _reduce(x.astype(np.float64), axis, keepdims, ufunc).astype(x.dtype)
     return ufunc.reduce(x, axis, keepdims=keepdims)
 
 
@@ -39,7 +43,7 @@ def _log_sum_rule(g: Any, out: Any, x: Any, axis: Axes, keepdims: bool, ufunc: n
     # The peak is differentiated too. It changes nothing but rounding: the curvature along a term
     # that dwarfs the rest then comes from the rest, and not from 1 - 1.
     weights = np.exp(lead(x, x.max(axis, keepdims=True)) * _LOG_OF_BASE[ufunc])
-    return weights * (kept(g, axis, keepdims) / weights.sum(axis, keepdims=True))
+    return weights * (kept(g, axis, keepdims) / quick_sum(weights, axis, True))
 
 
 log_sum = reduction(_reduce, _log_sum_rule, name="log_sum", flow=Flow.SCALES)

@@ -5,15 +5,23 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from autograd.ops.dispatch import as_array
 from autograd.primitive import builtin
 from autograd.support.arrays import as_real
+from autograd.support.precision import loses_digits
 from autograd.support.traits import Family
 
 
 def _each_row_times(x: Any, matrix: Any) -> Any:
     rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
-    return (rows @ matrix).reshape(*x.shape[:-1], matrix.shape[1])
+    dtype = np.promote_types(x.dtype, matrix.dtype)
+    if loses_digits(dtype, min(matrix.nnz, matrix.shape[0])):
+        product = (rows.astype(np.float64) @ matrix).astype(dtype)
+    else:
+        product = rows @ matrix
+    return product.reshape(*x.shape[:-1], matrix.shape[1])
 
 
 times_sparse: Any = builtin(

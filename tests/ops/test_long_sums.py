@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import autograd as ag
 import nn
@@ -98,6 +99,16 @@ def test_spreads(way):
     x[::2] *= -1
     assert_close(way(lambda x: np.var(x, 0))(x), TENTH**2)
     assert_close(way(lambda x: np.std(x, 0))(x), TENTH)
+
+
+@pytest.mark.parametrize("way", [lambda f: f, ag.jit], ids=["eager", "jit"])
+def test_sparse_products_and_sums_of_logarithms(way):
+    matrix = scipy.sparse.csr_array(tenths(N, 2))
+    assert_close(way(ag.grad(lambda w: np.sum(np.matmul(matrix, w))))(ones(2)), N * TENTH)
+    log_sum = ag.value_and_grad(lambda b, x: np.sum(np.logaddexp.reduce(x + b, 0)))
+    value, slope = way(log_sum)(ones(2), np.log(tenths(N, 2) + np.eye(N, 2, dtype="f4")))
+    assert_close(value, 2 + 2 * np.log(N * TENTH + 1))
+    assert_close(slope, 1)
 
 
 def test_a_constant_that_is_summed_while_compiling():
