@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import copy
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from autograd.context import MODE, TRACED, TRANSPOSING, Mode, entering
-from autograd.errors import NotDifferentiableError
+from autograd.errors import NotDifferentiableError, UnsupportedError
 from autograd.primitive import Primitive, Rule, identity, operand
 from autograd.refusals import ignoring_refusals
 from autograd.support.arrays import NUMBERS, as_real, is_float, or_zeros, shape_of
 from autograd.support.traits import Family, Flow
 from autograd.support.trees import leaves, tree_map
+from autograd.tracing.closures import Closure
 from autograd.value import Value
 
 _FAR = -1024  # a power of two, which a linear rule passes on without rounding
@@ -55,6 +57,8 @@ def primitive(
 class Custom(Primitive):
     """A primitive whose functions can neither change the graph's arrays nor leak a gradient."""
 
+    is_stale = False
+
     def __init__(self, forward: Any, rules: Any, name: str, vjp: Any, **traits: Any) -> None:
         elementwise = traits.get("family") is Family.ELEMENTWISE
         super().__init__(
@@ -65,6 +69,11 @@ class Custom(Primitive):
             **traits,
         )
         self.__doc__ = forward.__doc__
+        self.is_light = False  # so that each call comes to `record`
+        self.functions = forward, *rules, vjp
+        self.closure: Closure | None = None  # of the rules, in the copy that a node holds
+        self.forward_closure: Closure | None = None  # likewise, if a trace may repeat the call
+        self.latest: list[Custom] = [copy.copy(self)]  # for the state as it was last seen
 
     def apply(self, *args: Any, **kwargs: Any) -> Any:
         args = tuple(map(self.accept, args))
@@ -72,9 +81,39 @@ class Custom(Primitive):
             has_rule = self.vjp or (position < len(self.rules) and self.rules[position])
             if isinstance(arg, Value) and not has_rule:
                 return _Unruled(self, position).apply(*args, **kwargs)
-        return super().apply(*args, **{key: _setting(key, v) for key, v in kwargs.items()})
+        kwargs = {key: _setting(key, setting) for key, setting in kwargs.items()}
+        if self.closure is None and MODE.get().trace is None:
+            return super().apply(*args, **kwargs)
+        op = self._for_replays()
+        with _unchanged(op.forward_closure, f"The forward function of {self.name!r}"):
+            return Primitive.apply(op, *args, **kwargs)
 
     __call__ = apply
+
+    def _for_replays(self) -> Custom:
+        op = copy.copy(self)
+        op.forward_closure = self.forward_closure or _present(
+            self.latest[0].forward_closure, self.functions[:1]
+        )
+        # Rules whose state has changed since the recording must go on refusing to run.
+        op.is_stale = self.closure is not None and self.closure.change() is not None
+        return op
+
+    def record(
+        self, parents: list[Any], data: list[Any], kwargs: Any, out: Any, tags: int, mode: Mode
+    ) -> Any:
+        op = self if self.is_stale or not tags else self._with_present_state()
+        return Primitive.record(op, parents, data, kwargs, out, tags, mode)
+
+    def _with_present_state(self) -> Custom:
+        """A copy whose rules run only while what they close over is as it is now."""
+        op = self.latest[0]
+        closure = _present(op.closure, self.functions[1:])
+        if op.closure is not closure or op.forward_closure is not self.forward_closure:
+            op = self.latest[0] = copy.copy(self)
+            op.closure, op.vjp = closure, _watching(self.vjp, closure)
+            op.rules = tuple([_watching(rule, closure) for rule in self.rules])
+        return op
 
     def accept(self, arg: Any) -> Any:
         if isinstance(arg, Value):
@@ -84,6 +123,8 @@ class Custom(Primitive):
         ):
             try:
                 return operand(arg)
+            except UnsupportedError:
+                raise
             except (TypeError, ValueError):  # not real numbers, so a setting of some kind
                 pass
         return _setting("an argument", arg)
@@ -103,6 +144,31 @@ class _Unruled(Custom):
         vars(self).pop("reads", None)
         rules = [*op.rules, *[None] * (position + 1 - len(op.rules))]
         self.rules = (*rules[:position], refuse, *rules[position + 1 :])
+        self.closure = None
+        self.latest = [copy.copy(self)]
+
+
+def _present(last: Closure | None, functions: Any) -> Closure:
+    return last if last is not None and not last.change() else Closure(functions)
+
+
+def _watching(rule: Any, closure: Closure) -> Any:
+    if isinstance(rule, CustomRule):
+        rule = copy.copy(rule)
+        rule.closure = closure
+    return rule
+
+
+@contextmanager
+def _unchanged(closure: Closure | None, who: str) -> Iterator[None]:
+    if closure is not None and (change := closure.change()):
+        raise RuntimeError(
+            f"{who} closes over {change}, which has changed since the forward pass. "
+            "Pass that to the primitive as an argument, which is kept as it was."
+        )
+    yield
+    if closure is not None:
+        closure.forget_changed()
 
 
 def _setting(key: str, setting: Any) -> Any:
@@ -153,6 +219,7 @@ class CustomRule:
     """A user's rule, checked. If it refuses Values, it is recorded as one opaque step."""
 
     reads = -1  # every argument, and the result
+    closure: Closure | None = None
 
     def __init__(self, rule: Rule, name: str, joint: bool, elementwise: bool) -> None:
         self.rule = self.__wrapped__ = rule
@@ -197,7 +264,8 @@ class CustomRule:
 
     def _run(self, g: Any, out: Any, args: Any, kwargs: Any) -> Any:
         g = tuple(map(np.copy, g)) if type(g) is tuple else g.copy()  # so `g *= 2` is safe
-        parts = self.rule(g, _read_only(out), *map(_read_only, args), **kwargs)
+        with _unchanged(self.closure, f"The rule of {self.name!r}"):
+            parts = self.rule(g, _read_only(out), *map(_read_only, args), **kwargs)
         if not self.joint:
             if parts is None:
                 raise TypeError(f"The rule of {self.name!r} returned None.")

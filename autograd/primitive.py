@@ -52,6 +52,7 @@ class Primitive:
         self.differentiable = vjp is not None or any(rules)
         self.is_plain = vjp is None and flow not in (Flow.SELECTS, Flow.DELEGATES)
         self.is_routine = self.differentiable and family not in (Family.OPAQUE, Family.SUBROUTINE)
+        self.is_light = self.is_routine
         self.discards = flow in (Flow.SELECTS, Flow.DELEGATES)
 
     def __repr__(self) -> str:
@@ -65,7 +66,7 @@ class Primitive:
         data: list[Any] = []
         parents: list[Node | None] = []
         tags = 0
-        is_light = self.is_routine  # nothing to protect from change, and nothing large to let go of
+        is_light = self.is_light  # nothing to protect from change, and nothing large to let go of
         for arg in args:
             if not isinstance(arg, Value):
                 if type(arg) not in _PLAIN_NUMBERS:

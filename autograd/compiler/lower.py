@@ -145,8 +145,6 @@ class Lowering(Simplifier):
             x = arg.tensor
             if dtype is None or dtype == x.dtype:
                 return x
-            if arg.weak and x.dtype.kind == "i" and dtype.kind in "iu":
-                self.require_fit(x, dtype)
             if x.dtype.kind == "f" and dtype.kind in "iu":
                 raise NoLowering  # out of range, the result depends on how NumPy was compiled
             return self.cast(x, dtype)
@@ -158,12 +156,6 @@ class Lowering(Simplifier):
         holds = self.reduce(np.logical_and, [holds], range(len(holds.shape)))
         if not holds.is_fill(True):  # a kernel's own copy, which is tested as soon as it is made
             self.checks.append(self.make(Kind.MAP, [holds], CAST, (), BOOL))
-
-    def require_fit(self, x: Tensor, dtype: np.dtype) -> None:
-        """NumPy never wraps a Python integer into the dtype of its neighbour."""
-        low, high = np.iinfo(dtype).min, min(np.iinfo(dtype).max, np.iinfo(x.dtype).max)
-        for test, limit in (np.greater_equal, low), (np.less_equal, high):
-            self.require(self.map(test, [x, self.fill(limit, (), x.dtype)], BOOL))
 
     def guard(self, step: Step, args: list[Any]) -> None:
         x = self.tensor(args[0])
@@ -192,8 +184,7 @@ class Lowering(Simplifier):
             return self.map(TANH_SLOPE, [self.tensor(arg, dtype) for arg in args], dtype)
 
         ufunc = getattr(np, op.name, None)
-        is_python_int = step.spec.weak and dtype.kind == "i"  # which has no overflow
-        if not isinstance(ufunc, np.ufunc) or not is_builtin(op) or is_python_int:
+        if not isinstance(ufunc, np.ufunc) or not is_builtin(op):
             raise NoLowering
         *wanted, result = ufunc.resolve_dtypes((*map(_promotes_as, args), None))
         if result != dtype or len(set(wanted)) > 1 or not is_native(wanted[0]):
@@ -377,7 +368,7 @@ def _dtypes(args: Any) -> list[np.dtype]:
 
 def _promotes_as(arg: Any) -> Any:
     if type(arg) is Operand and arg.weak:
-        return float if arg.tensor.dtype.kind == "f" else int
+        return float
     return type(arg) if type(arg) in (int, float) else _dtypes([arg])[0]
 
 

@@ -59,7 +59,7 @@ class Call:
     """
 
     def __init__(
-        self, args: tuple[Any, ...], kwargs: dict[str, Any], as_arrays: bool = True, **_: bool
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], as_arrays: bool = True
     ) -> None:
         self.leaves, self.structure = flatten_arguments((args, kwargs))
         self.traced: list[int] = []

@@ -45,7 +45,7 @@ def of_values(tree: Any) -> Subject:
 
 def of_function(function: Callable[..., Any], args: tuple[Any, ...]) -> Subject:
     """Trace the function as `jit` would, which leaves its arguments as they are."""
-    call = Call(args, {}, trace_ints=False)
+    call = Call(args, {})
     results: dict[Node, str] = {}
     paths: list[str] = []
     placeholders: list[Any] = []

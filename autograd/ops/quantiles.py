@@ -15,11 +15,12 @@ from autograd.ops.gathering import index_along
 from autograd.ops.indexing import ARRAY, accumulate
 from autograd.ops.interpolation import between, clamp, lerp
 from autograd.ops.piecewise import same
-from autograd.ops.reductions import count_along, merged
+from autograd.ops.reductions import merged
 from autograd.ops.shapes import resized_axis
 from autograd.ops.sorting import by_table
 from autograd.primitive import builtin, operand
 from autograd.support.arrays import reduced_shape
+from autograd.support.shortcuts import count_along
 from autograd.support.traits import Family, Flow
 from autograd.value import Value
 

@@ -20,7 +20,7 @@ class Slot(int):
 
 
 class Spec(NamedTuple):
-    """What is fixed about an array. A Python number is `weak`: it takes its neighbour's dtype."""
+    """What is fixed about an array. A Python float is `weak`: it takes its neighbour's dtype."""
 
     shape: tuple[int, ...]
     dtype: np.dtype
@@ -30,7 +30,7 @@ class Spec(NamedTuple):
     def of(data: Any) -> Any:
         if type(data) is tuple:
             return [Spec.of(part) for part in data]
-        return Spec(shape_of(data), dtype_of(data), type(data) in (int, float))
+        return Spec(shape_of(data), dtype_of(data), type(data) is float)
 
 
 class Step(NamedTuple):

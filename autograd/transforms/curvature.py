@@ -13,7 +13,7 @@ from autograd.transforms.forward import push, transposed
 from autograd.transforms.jacobian import check_size, for_each_seed, jacobian
 from autograd.transforms.reverse import gradient_for
 from autograd.transforms.tape import Tape
-from autograd.transforms.wrapper import transform, wraps
+from autograd.transforms.wrapper import calls_at_once, transform, wraps
 
 
 @transform
@@ -75,6 +75,7 @@ def hessian_diagonal(function: Function, argnums: Argnums = 0) -> Function:
     return diagonal
 
 
+@calls_at_once
 def hessian_operator(function: Function, x: Any, *args: Any) -> Any:
     """The Hessian of `function(x, *args)` as a SciPy `LinearOperator`, for `cg` and `eigsh`.
 

@@ -13,6 +13,7 @@ from autograd.context import TRANSPOSING
 from autograd.support.arrays import float_dtype
 from autograd.transforms.arguments import Argnums, Function, matching, select
 from autograd.transforms.tape import Tape
+from autograd.transforms.wrapper import calls_at_once
 
 # Where the pullback is taken. Ones would cancel behind a softmax or a difference, and then send a
 # custom rule down its shortcut for a zero cotangent.
@@ -29,6 +30,7 @@ def transposed(tape: Tape) -> Tape:
         TRANSPOSING.reset(token)
 
 
+@calls_at_once
 def jvp(function: Function, primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Any, Any]:
     """The result at `primals`, and its derivative along `tangents`, which are nested alike.
 

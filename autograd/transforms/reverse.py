@@ -7,7 +7,7 @@ from typing import Any
 from autograd.support.arrays import filled_like
 from autograd.transforms.arguments import Argnums, Function, matching, select
 from autograd.transforms.tape import Tape
-from autograd.transforms.wrapper import transform, wraps
+from autograd.transforms.wrapper import calls_at_once, transform, wraps
 
 
 def _scalar_output(tape: Tape, caller: str) -> Any:
@@ -43,6 +43,7 @@ def gradient_for(caller: str, function: Function, argnums: Argnums) -> Function:
     )
 
 
+@calls_at_once
 def vjp(function: Function, *primals: Any) -> tuple[Any, Function]:
     """The result, and a `pullback` from a cotangent of it to a tuple of those of the arguments.
 

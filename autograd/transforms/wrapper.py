@@ -47,6 +47,20 @@ def transform(make: Maker) -> Maker:
     return public  # type: ignore[return-value]
 
 
+def calls_at_once(call: Maker) -> Maker:
+    """For a transform that calls its function, where the others return one."""
+
+    @functools.wraps(call)
+    def public(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        try:
+            return call(function, *args, **kwargs)
+        except Exception as error:
+            hide_our_frames(error, function)
+            raise
+
+    return public  # type: ignore[return-value]
+
+
 def wraps(function: Callable[..., Any]) -> Callable[..., Any]:
     """Give a transformed function the name of the original, and none of its attributes."""
     if not callable(function):

@@ -11,9 +11,9 @@ import autograd as ag
 from autograd.check.comparison import gradient_of
 from autograd.check.history import History
 from autograd.support.registry import PRIMITIVES
-from autograd.testing import REAL, Form
 from autograd.testing.checks import Case
 from autograd.testing.factory import for_calls
+from autograd.testing.strategies import REAL, Form
 from autograd.totals import Patch
 from tests.ops.entries import Entry
 from tests.ops.test_coverage import ENTRIES

@@ -148,3 +148,102 @@ def test_only_what_a_rule_reads_is_copied():
 def test_a_matrix_used_in_every_step_is_copied_once():
     matrix, w = np.eye(300), ag.Value(np.ones(300))
     assert memory_kept_by(lambda: [matrix @ w for _ in range(20)]) < 1.5 * matrix.nbytes
+
+
+SCALE = np.array(2.0)
+
+
+class Scaling:
+    def __init__(self):
+        self.factors = {"c": np.array([2.0])}
+
+    def forward(self, x):
+        return x * self.factor()
+
+    def rule(self, g, out, x):
+        return g * self.factor()
+
+    def factor(self):
+        return self.factors["c"][0]
+
+
+def by_array():
+    c = np.array(2.0)
+    return ag.primitive(lambda x: x * c, lambda g, out, x: g * c), lambda: c.fill(9)
+
+
+def by_rebinding():
+    c = 2.0
+
+    def change():
+        nonlocal c
+        c = 9.0
+
+    return ag.primitive(lambda x: x * c, vjp=lambda g, out, x: (g * c,)), change
+
+
+def by_global():
+    SCALE.fill(2)
+    op = ag.primitive(lambda x: x * SCALE, lambda g, out, x: g * SCALE, elementwise=True)
+    return op, lambda: SCALE.fill(9)
+
+
+def by_attribute():
+    scaling = Scaling()
+    return ag.primitive(scaling.forward, scaling.rule), lambda: scaling.factors["c"].fill(9)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, ag.checkpoint, ag.jit])
+@pytest.mark.parametrize("make", [by_array, by_rebinding, by_global, by_attribute])
+def test_a_change_to_what_a_rule_closes_over_is_noticed(make, wrap):
+    (op, change), x = make(), ag.Value(3.0)
+    function = wrap(lambda x: op(x))
+    function(x).backward()
+    assert x.grad == 2
+    before, x.grad = function(x), None
+    change()
+    with pytest.raises(RuntimeError, match=r"closes over `\w+`, which has changed"):
+        before.backward()
+    function(x).backward()
+    assert x.grad == 9
+
+
+def test_a_change_to_what_a_repeated_forward_function_closes_over_is_noticed():
+    c, x = np.array(2.0), ag.Value(3.0)
+    shift = ag.primitive(lambda x: x + c, lambda g, out, x: g)
+    y = ag.checkpoint(lambda x: shift(x) ** 2)(x)
+    c.fill(9)
+    with pytest.raises(RuntimeError, match="forward function"):
+        y.backward()
+
+
+def test_a_forward_function_that_leaves_a_note_for_its_rule_serves_one_call_at_a_time():
+    notes = {}
+    square = ag.primitive(
+        lambda x: notes.update(x=x.copy()) or x * x, lambda g, out, x: 2 * g * notes["x"]
+    )
+    assert ag.grad(square)(3.0) == 6
+    with pytest.raises(RuntimeError, match="`notes`"):
+        ag.grad(lambda x: square(square(x)))(3.0)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, ag.checkpoint])
+def test_what_the_functions_count_themselves_is_no_change(wrap):
+    forwards, backwards = [0], [0]
+
+    def forward(x):
+        forwards[0] += 1
+        return 2 * x
+
+    def rule(g, out, x):
+        backwards[0] += 1
+        return 2 * g
+
+    double = ag.primitive(forward, rule)
+    assert ag.grad(wrap(lambda x: double(double(x))))(1.0) == 4
+    assert backwards == [2]
+
+
+def test_a_custom_rule_may_read_its_arguments_in_any_way():
+    relu = ag.primitive(lambda x: np.maximum(x, 0), lambda g, out, x: g * eval("(x > 0) * out"))
+    assert np.all(ag.grad(lambda x: np.sum(relu(x * 1.0)))(np.ones(2 * SMALL)) == 1)

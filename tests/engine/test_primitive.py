@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import autograd as ag
-from autograd.testing import POSITIVE, REAL, check_operation
+from autograd.testing.factory import check_operation
+from autograd.testing.strategies import POSITIVE, REAL
 
 hypot = ag.primitive(np.hypot, lambda g, out, x, y: g * x / out, lambda g, out, x, y: g * y / out)
 

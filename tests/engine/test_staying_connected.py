@@ -12,6 +12,7 @@ import pytest
 import autograd as ag
 import nn
 
+pytestmark = pytest.mark.filterwarnings("ignore:ag.jit runs .* eagerly, since it catches")
 X = np.array([3.0, 4.0])
 wrappers = pytest.mark.parametrize(
     "gradient",

@@ -1,5 +1,6 @@
 """Threads share Values, and nothing else."""
 
+import contextvars
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -48,3 +49,9 @@ def test_backward_from_several_threads_loses_no_gradient():
     w = ag.Value(np.ones(200_000))  # so large that NumPy lets other threads run while it adds
     in_threads(lambda _: [np.sum(w).backward() for _ in range(25)])
     np.testing.assert_array_equal(w.grad, 100)
+
+
+def test_a_thread_that_inherits_a_context_does_not_inherit_no_grad():
+    w = ag.Value(1.0)
+    with ag.no_grad(), ThreadPoolExecutor(1) as pool:
+        assert type(pool.submit(contextvars.copy_context().run, lambda: w * 2).result()) is ag.Value

@@ -2,7 +2,7 @@
 
 import pytest
 
-from autograd.testing import check_operation
+from autograd.testing.factory import check_operation
 
 # Users may call these until NumPy removes them, so the entries do too.
 calls_deprecated_functions = pytest.mark.filterwarnings(

@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 import autograd as ag
 from autograd.support.registry import PRIMITIVES
-from autograd.testing import REAL, Form
-from autograd.testing.strategies import shapes, shrunk, stacks
+from autograd.testing.strategies import REAL, Form, shapes, shrunk, stacks
 from tests.ops.entries import Entry, checks_of
 
 

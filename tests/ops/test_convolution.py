@@ -6,7 +6,7 @@ import pytest
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.testing import REAL, Form
+from autograd.testing.strategies import REAL, Form
 from tests.ops.entries import Entry, checks_of
 
 MODES = ["valid", "same", "full"]

@@ -1,6 +1,6 @@
 import numpy as np
 
-from autograd.testing import REAL
+from autograd.testing.strategies import REAL
 from tests.ops.entries import Entry, checks_of
 
 

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.testing import BOOLEAN, INTEGER, POSITIVE, REAL, Domain
-from autograd.testing.strategies import single
+from autograd.testing.strategies import BOOLEAN, INTEGER, POSITIVE, REAL, Domain, single
 from tests.ops.entries import Entry, checks_of
 
 # Every quotient lies between -3 and -2, away from the steps.

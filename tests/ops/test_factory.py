@@ -9,7 +9,8 @@ import pytest
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.testing import REAL, Form, check_operation
+from autograd.testing.factory import check_operation
+from autograd.testing.strategies import REAL, Form
 
 VECTOR = st.just(Form([(3,)]))
 

@@ -1,8 +1,7 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from autograd.testing import BOOLEAN, REAL, Domain, Form
-from autograd.testing.strategies import indices, shapes, shrunk, single
+from autograd.testing.strategies import BOOLEAN, REAL, Domain, Form, indices, shapes, shrunk, single
 from tests.ops.entries import Entry, checks_of
 
 

@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 from numpy import linalg as la
 
 import autograd as ag
-from autograd.testing import REAL, Domain, Form
-from autograd.testing.strategies import axis_of, reducing, single, stacks
+from autograd.testing.strategies import REAL, Domain, Form, axis_of, reducing, single, stacks
 from tests.ops.entries import Entry, checks_of
 
 SMALL = Domain(-0.3, 0.3)

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.testing import INTEGER, POSITIVE, REAL, Form
-from autograd.testing.strategies import reducing
+from autograd.testing.strategies import INTEGER, POSITIVE, REAL, Form, reducing
 from tests.ops.entries import checks_of
 from tests.ops.test_reductions import FILLED
 from tests.ops.test_scans import FLATTENING, NEAR_ONE

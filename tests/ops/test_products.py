@@ -4,8 +4,7 @@ import scipy.sparse
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.testing import REAL, Form
-from autograd.testing.strategies import shapes, stacks
+from autograd.testing.strategies import REAL, Form, shapes, stacks
 from tests.ops.entries import Entry, checks_of
 
 

@@ -9,8 +9,17 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import autograd as ag
 from autograd.ops.indexing import accumulate
-from autograd.testing import BOOLEAN, POSITIVE, REAL, Domain, Form
-from autograd.testing.strategies import axes_of, axis_of, shapes, single
+from autograd.testing.strategies import (
+    BOOLEAN,
+    POSITIVE,
+    REAL,
+    Domain,
+    Form,
+    axes_of,
+    axis_of,
+    shapes,
+    single,
+)
 from tests.ops import entries
 
 Entry = functools.partial(entries.Entry, examples=6)

@@ -4,8 +4,7 @@ import scipy.special
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.testing import BOOLEAN, REAL
-from autograd.testing.strategies import axes_of, axis_of, reducing, single
+from autograd.testing.strategies import BOOLEAN, REAL, axes_of, axis_of, reducing, single
 from tests.ops.entries import Entry, checks_of
 
 FILLED = reducing(empty=False)

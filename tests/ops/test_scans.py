@@ -7,8 +7,7 @@ import pytest
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.testing import BOOLEAN, INTEGER, REAL, Domain
-from autograd.testing.strategies import axis_of, reducing, single
+from autograd.testing.strategies import BOOLEAN, INTEGER, REAL, Domain, axis_of, reducing, single
 from tests.ops.entries import Entry, checks_of
 from tests.ops.test_ufuncs import few
 

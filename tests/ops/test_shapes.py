@@ -4,8 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.testing import REAL, Form
-from autograd.testing.strategies import axis_of, shapes, shrunk, single
+from autograd.testing.strategies import REAL, Form, axis_of, shapes, shrunk, single
 from tests.ops.entries import Entry, checks_of
 
 ORDERS = st.sampled_from("CF")

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.testing import POSITIVE, REAL, Domain
-from autograd.testing.strategies import axis_of, reducing, single
+from autograd.testing.strategies import POSITIVE, REAL, Domain, axis_of, reducing, single
 from tests.ops.entries import checks_of
 from tests.ops.test_rearranging import Entry, axis_or_none, either, fixed
 

@@ -7,7 +7,7 @@ from scipy import special as sp
 
 import autograd as ag
 from autograd.ops.dispatch import register_special
-from autograd.testing import POSITIVE, REAL, Domain
+from autograd.testing.strategies import POSITIVE, REAL, Domain
 from tests.ops.entries import checks_of
 from tests.ops.test_ufuncs import check_derivatives, few
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.testing import REAL, Form
+from autograd.testing.strategies import REAL, Form
 from tests.ops.entries import Entry, checks_of
 
 ROWS = st.just(Form([(2, 3), (3,)]))

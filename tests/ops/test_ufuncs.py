@@ -6,8 +6,16 @@ from hypothesis import strategies as st
 
 import autograd as ag
 from autograd.support.registry import FUNCTIONS
-from autograd.testing import BOOLEAN, INTEGER, POSITIVE, REAL, Domain, Form
-from autograd.testing.strategies import shapes, single
+from autograd.testing.strategies import (
+    BOOLEAN,
+    INTEGER,
+    POSITIVE,
+    REAL,
+    Domain,
+    Form,
+    shapes,
+    single,
+)
 from tests.ops.entries import Entry, checks_of
 from tests.ops.test_elementwise import DIVIDEND, DIVISOR
 
