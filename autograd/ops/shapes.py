@@ -61,7 +61,7 @@ def _letter(a: Any, order: str | None) -> str:
         return "C"
     np.empty(0).ravel(order)  # type: ignore[arg-type]  # may refuse
     if order.upper() == "A":
-        return "F" if np.isfortran(_in_memory(a)) else "C"
+        return "F" if _in_memory(a).flags.fnc else "C"
     return order.upper()
 
 

@@ -67,7 +67,8 @@ def float_errors_raise() -> bool:
     actions = set(np.geterr().values())
     if actions & {"raise", "call"}:
         return True
-    for action, message, category, module, line in warnings.filters if "warn" in actions else ():
+    filters = getattr(warnings, "_get_filters", lambda: warnings.filters)()
+    for action, message, category, module, line in filters if "warn" in actions else ():
         if issubclass(RuntimeWarning, category):
             if action == "error":
                 return True

@@ -4,6 +4,7 @@ import copy
 import functools
 import gc
 import multiprocessing
+import os
 import random
 import sys
 import threading
@@ -427,6 +428,7 @@ def test_an_interrupted_trace_leaves_nothing_behind():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.skipif(os.name != "posix", reason="needs fork")
 def test_a_child_forked_while_another_thread_compiles_can_compile():
     inside = threading.Event()
 

@@ -1,3 +1,4 @@
+import logging
 import os
 import signal
 import tracemalloc
@@ -85,12 +86,16 @@ def test_ten_iterations_equal_those_of_one_machine(client, optimizer):
 
 
 def test_each_worker_compiles_once(client, tmp_path):
-    log = str(tmp_path / "traces")
+    def log_to(path):
+        handler = logging.FileHandler(path)
+        handler.setFormatter(logging.Formatter("%(process)d"))
+        logging.getLogger("traces").addHandler(handler)
+
+    client.run(log_to, tmp_path / "traces")
 
     def loss(outputs, targets):
-        if isinstance(outputs, ag.Value):
-            with open(log, "a") as file:
-                print(os.getpid(), file=file)
+        if isinstance(outputs, ag.Value):  # opening a file here would keep it from compiling
+            logging.getLogger("traces").error("traced")
         return nn.cross_entropy(outputs, targets)
 
     trained(remote(X, 19), remote(T, 19), loss=loss, optimizer=nn.LBFGS())
@@ -141,6 +146,7 @@ def test_a_model_that_diverges_on_a_worker_is_warned_of_here(client):
     assert best.model is models[1]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
 def test_a_worker_that_dies_changes_nothing(client):
     inputs, killed = remote(X, 19).persist(), []
 

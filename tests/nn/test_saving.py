@@ -15,7 +15,21 @@ import autograd as ag
 import nn
 
 FIXTURES = Path(__file__).parent / "fixtures"  # as released: never write them again
-X = np.sin(np.arange(20.0)).reshape(10, 2)
+# The sines of 0 to 19. A checkpoint knows its data to the last bit, in which C libraries differ.
+X = np.array(
+    [
+        [0.0, 0.8414709848078965],
+        [0.9092974268256817, 0.1411200080598672],
+        [-0.7568024953079282, -0.9589242746631385],
+        [-0.27941549819892586, 0.6569865987187891],
+        [0.9893582466233818, 0.4121184852417566],
+        [-0.5440211108893698, -0.9999902065507035],
+        [-0.5365729180004349, 0.4201670368266409],
+        [0.9906073556948704, 0.6502878401571168],
+        [-0.2879033166650653, -0.9613974918795568],
+        [-0.750987246771676, 0.14987720966295234],
+    ]
+)
 T = np.arange(10) % 2
 
 
@@ -122,6 +136,7 @@ def test_a_save_that_is_killed_leaves_the_old_file(path):
     assert_same(nn.load(path, varied(0)), varied(2))
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links and modes")
 def test_a_save_keeps_links_and_permissions_and_no_draft(path):
     nn.save(varied(1), path)
     path.chmod(0o600)
