@@ -7,20 +7,20 @@
 array([0, 1, 1, 0])
 """
 
-from nn.activations import relu, sigmoid, softmax, softplus
-from nn.convolution import AvgPool2d, Conv2d, Flatten, MaxPool2d
-from nn.curvature import (
+from nn.analysis.curvature import (
     gauss_newton,
     gauss_newton_product,
     hessian,
     hessian_diagonal,
     hessian_product,
 )
-from nn.dropout import Dropout, training
-from nn.fitting import fit
-from nn.history import History
 from nn.images import image_tangents, rotate, scale, shift_down, shift_right
-from nn.layers import MLP, Linear, Sequential
+from nn.io.models import load, save
+from nn.jacobian import input_jacobian
+from nn.layers.activations import relu, sigmoid, softmax, softplus
+from nn.layers.convolution import AvgPool2d, Conv2d, Flatten, MaxPool2d
+from nn.layers.dropout import Dropout, training
+from nn.layers.linear import MLP, Linear, Sequential
 from nn.losses import (
     binary_cross_entropy,
     cross_entropy,
@@ -30,14 +30,14 @@ from nn.losses import (
     one_hot,
     squared_error,
 )
-from nn.minimizers import LBFGS, ConjugateGradient, Newton
-from nn.modules import Module
-from nn.optimizers import SGD, Adam, Optimizer
-from nn.prediction import predict
+from nn.module import Module
+from nn.optimizers.scipy import LBFGS, ConjugateGradient, Newton
+from nn.optimizers.stepwise import SGD, Adam, Optimizer
 from nn.regularizers import Regularizer, TangentProp, Tikhonov, WeightDecay, tangents_of
-from nn.saving import load, save
-from nn.selection import best_of
-from nn.sensitivity import input_jacobian
+from nn.train.best_of import best_of
+from nn.train.fit import fit
+from nn.train.history import History
+from nn.train.predict import predict
 
 __all__ = [
     "LBFGS",
@@ -90,3 +90,9 @@ __all__ = [
     "tangents_of",
     "training",
 ]
+
+# Pickles name things by `__module__`. Methods get it too, or doctest would skip their examples.
+for _public in map(globals().get, __all__):
+    for _part in _public, *getattr(_public, "__dict__", {}).values():
+        if callable(_part) and getattr(_part, "__module__", "").startswith("nn."):
+            _part.__module__ = "nn"

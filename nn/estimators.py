@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,15 +16,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import autograd as ag
-from nn.activations import softmax, softplus
-from nn.fitting import fit
-from nn.inputs import as_count
-from nn.layers import MLP
+from nn._arguments import Array, ArrayLike, Loss, Model, Penalty, as_count
+from nn.layers.activations import softmax, softplus
+from nn.layers.linear import MLP
 from nn.losses import binary_cross_entropy, cross_entropy, gaussian_nll, one_hot, squared_error
-from nn.minimizers import Minimizer
-from nn.objective import Function
-from nn.optimizers import Adam, Optimizer
-from nn.prediction import predict
+from nn.optimizers.scipy import Minimizer
+from nn.optimizers.stepwise import Adam, Optimizer
+from nn.train.fit import fit
+from nn.train.predict import predict
 
 __all__ = ["Classifier", "Regressor"]
 
@@ -35,39 +35,28 @@ STEPS_WORTH_COMPILING = 300
 WORK_WORTH_COMPILING = 5e8
 
 
+@dataclass(repr=False, eq=False)
 class _Network(BaseEstimator):
-    def __init__(
-        self,
-        hidden: int | Sequence[int] = (32,),
-        *,
-        activation: Function = np.tanh,
-        loss: Function | None = None,
-        regularizer: Function | None = None,
-        optimizer: Optimizer | Minimizer | None = None,
-        epochs: int = 100,
-        batch_size: int | None = None,
-        patience: int | None = None,
-        validation_fraction: float = 0.1,
-        compile: bool | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.hidden = hidden
-        self.activation = activation
-        self.loss = loss
-        self.regularizer = regularizer
-        self.optimizer = optimizer
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.patience = patience
-        self.validation_fraction = validation_fraction
-        self.compile = compile
-        self.random_state = random_state
+    hidden: int | Sequence[int] = (32,)
+    _: KW_ONLY
+    activation: Model = np.tanh
+    loss: Loss | None = None
+    regularizer: Penalty | None = None
+    optimizer: Optimizer | Minimizer | None = None
+    epochs: int = 100
+    batch_size: int | None = None
+    patience: int | None = None
+    validation_fraction: float = 0.1
+    compile: bool | None = None
+    random_state: Any = 0
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
-    def _examples(self, X: Any, y: Any, **checks: bool) -> tuple[np.ndarray, np.ndarray]:
-        # Were this fit to fail, the last one's network would be left with the new column names.
+    def _examples(
+        self, X: ArrayLike, y: ArrayLike, **checks: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        # Drop the old network first, or a failed fit would leave it with the new column names.
         self.__dict__.pop("model_", None)
         for name in "loss", "regularizer":
             given = getattr(self, name)
@@ -75,7 +64,7 @@ class _Network(BaseEstimator):
                 raise TypeError(f"{name} must be a function, as those in nn are, not {given!r}.")
         return validate_data(self, X, y, dtype=FLOATS, **checks)
 
-    def _train(self, X: Any, t: Any, outputs: int, loss: Function, strata: Any = None) -> Self:
+    def _train(self, X: Array, t: Array, outputs: int, loss: Loss, strata: Any = None) -> Self:
         # As in scikit-learn, None stands for NumPy's global generator, which np.random.seed sets.
         is_global = self.random_state is None
         start = np.random.randint(2**32, size=4, dtype="u4") if is_global else self.random_state
@@ -113,7 +102,7 @@ class _Network(BaseEstimator):
         work = epochs * examples * sum(weights.size for weights in ag.leaves(model))
         return steps >= STEPS_WORTH_COMPILING or work >= WORK_WORTH_COMPILING
 
-    def _outputs(self, X: Any) -> np.ndarray:
+    def _outputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         return predict(self.model_, validate_data(self, X, dtype=FLOATS, reset=False))
 
@@ -132,7 +121,7 @@ class Classifier(ClassifierMixin, _Network):
     ['same', 'other']
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train a new network. The labels may be numbers or strings."""
         X, y = self._examples(X, y)
         check_classification_targets(y)
@@ -143,24 +132,24 @@ class Classifier(ClassifierMixin, _Network):
         t = one_hot(labels, dtype=X.dtype) if needs_rows else labels
         return self._train(X, t, len(self.classes_), self.loss or cross_entropy, strata=labels)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """The class with the largest output, for each row."""
         best = self._outputs(X).argmax(axis=1)
         return self.classes_[best]
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
         """The output activations, or with two classes the second's lead over the first."""
         a = self._outputs(X)
         return a[:, 1] - a[:, 0] if len(self.classes_) == 2 else a
 
     @available_if(lambda self: self._named_loss() in (cross_entropy, binary_cross_entropy))
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The probability of each of `classes_`. Only the two cross-entropies train for these."""
         a = self._outputs(X)
         is_logistic = self._named_loss() is binary_cross_entropy
         return softmax(-softplus(-a) if is_logistic else a)  # sigmoids, scaled to sum to 1
 
-    def _named_loss(self) -> Function:
+    def _named_loss(self) -> Loss:
         loss = self.loss or cross_entropy
         return loss.func if isinstance(loss, functools.partial) else loss
 
@@ -176,13 +165,13 @@ class Regressor(MultiOutputMixin, RegressorMixin, _Network):
     array([7.])
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train a new network, on one target for each row or on a row of them."""
         X, y = self._examples(X, y, multi_output=True, y_numeric=True)
         self._target_shape = y.shape[1:]
         outputs = math.prod(self._target_shape)
         return self._train(X, y.reshape(-1, outputs), outputs, self.loss or squared_error)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """The outputs, with rows of the shape that the targets had."""
         return self._outputs(X).reshape(-1, *self._target_shape)

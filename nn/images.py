@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn.inputs import Pair, as_floats, as_pair, as_setting, in_dtype
+from nn._arguments import Array, ArrayLike, Pair, as_floats, as_pair, as_setting, in_dtype
 from nn.regularizers import tangents_of
 
 
 @ag.scope("nn.shift_right")
-def shift_right(images: Any, pixels: Any, shape: Pair | None = None) -> Any:
+def shift_right(images: ArrayLike, pixels: ArrayLike, shape: Pair | None = None) -> Array:
     """Move the images to the right, by a number of pixels that need not be whole.
 
     >>> nn.shift_right([[[1, 2, 3]]], 1)
@@ -28,7 +28,7 @@ def shift_right(images: Any, pixels: Any, shape: Pair | None = None) -> Any:
 
 
 @ag.scope("nn.shift_down")
-def shift_down(images: Any, pixels: Any, shape: Pair | None = None) -> Any:
+def shift_down(images: ArrayLike, pixels: ArrayLike, shape: Pair | None = None) -> Array:
     """Move the images down, by a number of pixels that need not be whole.
 
     >>> nn.shift_down([[1, 2, 3, 4]], 1, shape=(2, 2))
@@ -38,7 +38,7 @@ def shift_down(images: Any, pixels: Any, shape: Pair | None = None) -> Any:
 
 
 @ag.scope("nn.rotate")
-def rotate(images: Any, angle: Any, shape: Pair | None = None) -> Any:
+def rotate(images: ArrayLike, angle: ArrayLike, shape: Pair | None = None) -> Array:
     """Turn the images anticlockwise about their centre, by an angle in radians.
 
     >>> nn.rotate([[[1, 2], [3, 4]]], np.pi / 2).round()
@@ -46,7 +46,7 @@ def rotate(images: Any, angle: Any, shape: Pair | None = None) -> Any:
             [1., 3.]]])
     """
 
-    def source(y: Any, x: Any, angle: Any) -> tuple[Any, Any]:
+    def source(y: Array, x: Array, angle: Array) -> tuple[Any, Any]:
         cos, sin = np.cos(angle), np.sin(angle)
         return cos * y + sin * x, cos * x - sin * y
 
@@ -54,7 +54,7 @@ def rotate(images: Any, angle: Any, shape: Pair | None = None) -> Any:
 
 
 @ag.scope("nn.scale")
-def scale(images: Any, growth: Any, shape: Pair | None = None) -> Any:
+def scale(images: ArrayLike, growth: ArrayLike, shape: Pair | None = None) -> Array:
     """Enlarge the images about their centre by the factor exp(growth).
 
     >>> nn.scale([[[1, 2, 3, 4, 5]]], np.log(2))[0, 0, ::2]
@@ -83,7 +83,9 @@ def image_tangents(
     return tangents_of(*[by(s, as_setting("An amount", unit)) for s, unit in units if unit])
 
 
-def _warp(images: Any, amount: Any, shape: Pair | None, source: Callable[..., Any]) -> Any:
+def _warp(
+    images: ArrayLike, amount: ArrayLike, shape: Pair | None, source: Callable[..., Any]
+) -> Array:
     """Give the pixel at (y, x) from the centre what the image holds at `source(y, x, amount)`."""
     images, amount = as_floats(images), as_floats(amount)
     H, W = _plane(images.shape, shape)
@@ -104,7 +106,7 @@ def _warp(images: Any, amount: Any, shape: Pair | None, source: Callable[..., An
     return warped.reshape(images.shape)
 
 
-def _taps(position: Any, length: int, dtype: np.dtype) -> list[tuple[Any, Any]]:
+def _taps(position: Array, length: int, dtype: np.dtype) -> list[tuple[Any, Any]]:
     """The four pixels around each position along one axis, and their Catmull-Rom weights.
 
     Linear interpolation would have a kink at every pixel, which is just where tangents are taken.

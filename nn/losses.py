@@ -9,14 +9,15 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 import autograd as ag
-from nn.activations import softplus
-from nn.inputs import as_array, as_count, as_floats, in_dtype
+from nn._arguments import Array, ArrayLike, as_array, as_count, as_floats, in_dtype
+from nn.layers.activations import softplus
 
 
 @ag.scope("nn.squared_error")
-def squared_error(outputs: Any, targets: Any, reduction: str = "mean") -> Any:
+def squared_error(outputs: ArrayLike, targets: ArrayLike, reduction: str = "mean") -> Array:
     """½‖y - t‖² for each example along the first axis, and by default their mean.
 
     >>> nn.squared_error([[1.0, 2.0], [0.0, 0.0]], [[1, 0], [0, 1]], reduction="none")
@@ -27,7 +28,9 @@ def squared_error(outputs: Any, targets: Any, reduction: str = "mean") -> Any:
 
 
 @ag.scope("nn.gaussian_nll")
-def gaussian_nll(outputs: Any, targets: Any, precision: Any = 1.0, reduction: str = "mean") -> Any:
+def gaussian_nll(
+    outputs: ArrayLike, targets: ArrayLike, precision: ArrayLike = 1.0, reduction: str = "mean"
+) -> Array:
     """-ln N(t | y, 1/β), where the `precision` β is a number, or an array with one for each output.
 
     >>> print(f"{nn.gaussian_nll([1.0], [1.0], precision=2 * np.pi):.1f}")
@@ -47,7 +50,7 @@ def gaussian_nll(outputs: Any, targets: Any, precision: Any = 1.0, reduction: st
 
 
 @ag.scope("nn.noise_precision")
-def noise_precision(outputs: Any, targets: Any) -> Any:
+def noise_precision(outputs: ArrayLike, targets: ArrayLike) -> Array:
     """The precision β that minimises `gaussian_nll`: 1/β = Σ‖y - t‖² / NK.
 
     >>> float(nn.noise_precision([0.5, -0.5], [0, 0]))
@@ -58,7 +61,7 @@ def noise_precision(outputs: Any, targets: Any) -> Any:
 
 
 @ag.scope("nn.binary_cross_entropy")
-def binary_cross_entropy(outputs: Any, targets: Any, reduction: str = "mean") -> Any:
+def binary_cross_entropy(outputs: ArrayLike, targets: ArrayLike, reduction: str = "mean") -> Array:
     """-Σ t ln y + (1 - t) ln(1 - y) over an example's labels, where y is the sigmoid of `outputs`.
 
     >>> print(f"{nn.binary_cross_entropy([[0.0], [0.0]], [0, 1]):.4f}")
@@ -76,7 +79,7 @@ def binary_cross_entropy(outputs: Any, targets: Any, reduction: str = "mean") ->
 
 
 @ag.scope("nn.cross_entropy")
-def cross_entropy(outputs: Any, targets: Any, reduction: str = "mean") -> Any:
+def cross_entropy(outputs: ArrayLike, targets: ArrayLike, reduction: str = "mean") -> Array:
     """-Σ t ln y over the last axis, where y is the softmax of `outputs`.
 
     The targets are labels from 0 to K - 1, or rows of probabilities. `reduction` gives the "mean"
@@ -95,7 +98,9 @@ def cross_entropy(outputs: Any, targets: Any, reduction: str = "mean") -> Any:
 
 
 @ag.scope("nn.hinge")
-def hinge(scores: Any, labels: Any, margin: float = 1.0, reduction: str = "mean") -> Any:
+def hinge(
+    scores: ArrayLike, labels: ArrayLike, margin: float = 1.0, reduction: str = "mean"
+) -> Array:
     """Σ max(0, s_j - s_y + margin) over the wrong classes j. A term at exactly 0 has no gradient.
 
     >>> float(nn.hinge([[3.0, 1.0, 2.5]], [0]))
@@ -110,7 +115,7 @@ def hinge(scores: Any, labels: Any, margin: float = 1.0, reduction: str = "mean"
     return _reduce(np.where(is_label | (excess <= 0), 0, excess), s.shape[:-1], reduction)
 
 
-def one_hot(labels: Any, classes: int | None = None, dtype: Any = np.float64) -> Any:
+def one_hot(labels: ArrayLike, classes: int | None = None, dtype: DTypeLike = np.float64) -> Array:
     """The 1-of-K rows for labels, or for a column of them. K defaults to the largest label + 1.
 
     >>> nn.one_hot([2, 0])
@@ -124,7 +129,7 @@ def one_hot(labels: Any, classes: int | None = None, dtype: Any = np.float64) ->
     return _is_label(labels, (*examples, as_count("classes", classes))).astype(dtype)
 
 
-def _paired(outputs: Any, targets: Any) -> tuple[Any, Any]:
+def _paired(outputs: ArrayLike, targets: ArrayLike) -> tuple[Any, Any]:
     """Outputs, and targets of their shape and dtype. Nothing is broadcast."""
     y, t = as_floats(outputs), as_array(targets)
     if t.shape != y.shape:
@@ -137,12 +142,12 @@ def _paired(outputs: Any, targets: Any) -> tuple[Any, Any]:
     return y, in_dtype(t, y.dtype)
 
 
-def _weighted(probability: Any, logarithm: Any) -> Any:
+def _weighted(probability: Array, logarithm: Array) -> Array:
     """Their product, where 0 ln 0 is 0."""
     return probability * np.where((probability == 0) & np.isinf(logarithm), 0, logarithm)
 
 
-def _scores(outputs: Any) -> Any:
+def _scores(outputs: ArrayLike) -> Array:
     outputs = as_floats(outputs)
     if not outputs.shape or outputs.shape[-1] < 2:
         raise ValueError(
@@ -155,7 +160,7 @@ def _scores(outputs: Any) -> Any:
 # Each check asks one yes-or-no question, so one compiled program serves all good targets.
 
 
-def _is_label(labels: Any, shape: tuple[int, ...]) -> Any:
+def _is_label(labels: Array, shape: tuple[int, ...]) -> Array:
     """Rows of the given shape that are true at the label alone."""
     column, classes = (*shape[:-1], 1), shape[-1]
     if labels.shape not in (shape[:-1], column):
@@ -174,7 +179,7 @@ def _is_label(labels: Any, shape: tuple[int, ...]) -> Any:
     return matches
 
 
-def _probabilities(rows: Any) -> Any:
+def _probabilities(rows: Array) -> Array:
     sums_to_one = np.abs(np.sum(rows, axis=-1, keepdims=True) - 1.0) < 0.01  # allows for rounding
     if not np.all(sums_to_one & (rows >= 0)):
         raise ValueError(
@@ -184,7 +189,7 @@ def _probabilities(rows: Any) -> Any:
     return rows
 
 
-def _reduce(terms: Any, examples: tuple[int, ...], reduction: str, factor: float = 1) -> Any:
+def _reduce(terms: Array, examples: tuple[int, ...], reduction: str, factor: float = 1) -> Array:
     """`factor` times the sum of each example's terms, combined over the leading axes `examples`."""
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f'reduction must be "mean", "sum" or "none", not {reduction!r}.')

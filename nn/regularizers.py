@@ -9,11 +9,20 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn.inputs import as_array, as_batch, as_floats, as_setting
-from nn.modules import Module
-from nn.sensitivity import input_jacobian
+from nn._arguments import (
+    Array,
+    ArrayLike,
+    Model,
+    Penalty,
+    Scalar,
+    as_array,
+    as_batch,
+    as_floats,
+    as_setting,
+)
+from nn.jacobian import input_jacobian
+from nn.module import Module
 
-Function = Callable[..., Any]
 Strengths = float | Sequence[float]
 
 # The end of a bias's dotted name: b, b1, b_out, bias, hidden_bias, biases.0
@@ -28,20 +37,20 @@ class Regularizer:
     1.0
     """
 
-    def __call__(self, model: Any, X: Any) -> Any:
+    def __call__(self, model: Model, X: ArrayLike) -> Scalar:
         raise NotImplementedError(f"{type(self).__name__} must define __call__(model, X).")
 
-    def __add__(self, other: Function) -> Regularizer:
+    def __add__(self, other: Penalty) -> Regularizer:
         return _Sum(self, other) if callable(other) else NotImplemented
 
     __radd__ = __add__
 
 
 class _Sum(Regularizer):
-    def __init__(self, first: Function, second: Function) -> None:
+    def __init__(self, first: Penalty, second: Penalty) -> None:
         self.first, self.second = first, second
 
-    def __call__(self, model: Any, X: Any) -> Any:
+    def __call__(self, model: Model, X: ArrayLike) -> Scalar:
         return self.first(model, X) + self.second(model, X)
 
 
@@ -49,7 +58,7 @@ class WeightDecay(Regularizer):
     """strength/2 · Σ w². A list gives each layer's array of weights its own strength, in order.
 
     Biases are left out, unless `biases` is true or gives strengths for them. A parameter is a bias
-    if its attribute is named like `bias`, `hidden_bias`, `biases`, `b`, `b1` or `b_out`.
+    if it is a scalar or a vector named like `bias`, `hidden_bias`, `biases`, `b`, `b1` or `b_out`.
 
     >>> layer = nn.Linear(2, 1)
     >>> layer.weight.data, layer.bias.data = [[3], [4]], [100]
@@ -65,16 +74,18 @@ class WeightDecay(Regularizer):
             self.bias_strength = _as_strengths(biases)
 
     @ag.scope("nn.WeightDecay")
-    def __call__(self, model: Any, X: Any = None) -> Any:
+    def __call__(self, model: Model, X: ArrayLike | None = None) -> Scalar:
         if not isinstance(model, Module):
             raise TypeError(f"WeightDecay needs an nn.Module, not a {type(model).__name__}.")
         named = model.named_parameters()
-        penalty = _decay(self.strength, [each for each in named if not BIAS.search(each[0])])
+        penalty = _decay(self.strength, [each for each in named if not _is_bias(*each)])
         if self.bias_strength is None:
             return penalty
-        return penalty + _decay(
-            self.bias_strength, [each for each in named if BIAS.search(each[0])]
-        )
+        return penalty + _decay(self.bias_strength, [each for each in named if _is_bias(*each)])
+
+
+def _is_bias(name: str, parameter: Array) -> bool:
+    return np.ndim(parameter) <= 1 and BIAS.search(name) is not None
 
 
 def _as_strengths(given: Any) -> Strengths:
@@ -83,7 +94,7 @@ def _as_strengths(given: Any) -> Strengths:
     return as_setting("strength", given)
 
 
-def _decay(given: Strengths, named: list[tuple[str, Any]]) -> Any:
+def _decay(given: Strengths, named: list[tuple[str, Any]]) -> Scalar:
     strengths = given if isinstance(given, Sequence) else [given] * len(named)
     if len(strengths) != len(named):
         raise ValueError(
@@ -103,13 +114,13 @@ class TangentProp(Regularizer):
     4.5
     """
 
-    def __init__(self, strength: float, tangents: Function) -> None:
+    def __init__(self, strength: float, tangents: Callable[..., Array]) -> None:
         if not callable(tangents):
             raise TypeError("tangents must be a function of a batch, such as nn.tangents_of gives.")
         self.strength, self.tangents = as_setting("strength", strength), tangents
 
     @ag.scope("nn.TangentProp")
-    def __call__(self, model: Any, X: Any) -> Any:
+    def __call__(self, model: Model, X: ArrayLike) -> Scalar:
         X = as_batch(X)
         tangents = as_array(self.tangents(X))
         if X.shape not in (tangents.shape, tangents.shape[1:]):
@@ -122,7 +133,7 @@ class TangentProp(Regularizer):
         return self.strength / 2 / len(X) * squares
 
 
-def tangents_of(*transformations: Function) -> Function:
+def tangents_of(*transformations: Callable[..., Array]) -> Callable[..., Array]:
     """For s(X, ξ) with s(X, 0) = X, the function X → ∂s/∂ξ at ξ = 0. Several give a stack.
 
     >>> nn.tangents_of(lambda X, xi: X * np.exp(2 * xi))([[1.0, 3.0]])
@@ -131,7 +142,7 @@ def tangents_of(*transformations: Function) -> Function:
     if not transformations or not all(map(callable, transformations)):
         raise TypeError("tangents_of takes one or more functions s(X, ξ), one by one.")
 
-    def tangents(X: Any) -> Any:
+    def tangents(X: ArrayLike) -> Array:
         X = as_floats(X)
         zero, one = X.dtype.type(0), X.dtype.type(1)
         each = [ag.jvp(lambda xi, s=s: s(X, xi), (zero,), (one,))[1] for s in transformations]
@@ -151,6 +162,6 @@ class Tikhonov(Regularizer):
         self.strength = as_setting("strength", strength)
 
     @ag.scope("nn.Tikhonov")
-    def __call__(self, model: Any, X: Any) -> Any:
+    def __call__(self, model: Model, X: ArrayLike) -> Scalar:
         J = input_jacobian(model, X)
         return self.strength / 2 / len(J) * np.sum(np.square(J))

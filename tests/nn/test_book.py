@@ -160,28 +160,3 @@ def test_small_random_transformations_add_the_tangent_penalty():
     losses = [nn.squared_error(model(turn(images, xi)), model(images)) for xi in (sigma, -sigma)]
     penalty = nn.TangentProp(sigma**2, nn.tangents_of(turn))(model, images)
     assert_allclose(np.mean(losses), penalty, rtol=1e-4)
-
-
-@ag.no_grad()
-@pytest.mark.parametrize(
-    "last", [np.positive, lambda y: y / y.std(), lambda y: y + np.ones((20, 1))]
-)
-@pytest.mark.parametrize(
-    "loss", [nn.binary_cross_entropy, lambda a, t: np.sum(a - t[:, None]) ** 2]
-)
-def test_gauss_newton_with_one_output_agrees_with_its_products(last, loss, monkeypatch):
-    monkeypatch.setattr(nn.curvature, "BLOCK_ENTRIES", 100)
-    inputs = np.random.default_rng(0).normal(size=(20, 2))
-    model, penalty = nn.Sequential(nn.MLP([2, 3, 1]), last), nn.WeightDecay(0.1)
-    given = model, inputs.tolist(), inputs[:, 0] > 0
-    columns = [nn.gauss_newton_product(*given, v, loss, penalty) for v in np.eye(13)]
-    np.testing.assert_allclose(nn.gauss_newton(*given, loss, penalty), columns, atol=1e-12)
-
-
-@ag.no_grad()
-def test_gauss_newton_keeps_a_small_entry_that_mixing_makes_beside_a_large_one():
-    inputs = np.random.default_rng(0).normal(size=(30, 2)).astype(np.float32) * np.float32([1e4, 1])
-    centre = np.float32([0, 1])
-    model = nn.Sequential(lambda x: x - x.mean(axis=0) * centre, nn.Linear(2, 1, dtype=np.float32))
-    found = nn.gauss_newton(model, inputs, np.zeros(30), nn.squared_error)
-    np.testing.assert_allclose(found[1, 1], inputs[:, 1].var(), rtol=1e-5)

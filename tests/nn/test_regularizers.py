@@ -157,3 +157,10 @@ def test_augmentation_helps_on_distorted_digits():
     example = importlib.import_module("examples.invariance")
     accuracy = example.accuracies(*example.digits(), seed=0, epochs=40)
     assert accuracy["augmentation"] > accuracy["plain"] + 0.05
+
+
+def test_a_matrix_is_no_bias_whatever_its_name():
+    model = nn.Module()
+    model.b, model.b1, model.bias = ag.Value(np.ones((2, 3))), ag.Value([5.0]), ag.Value(7.0)
+    assert nn.WeightDecay(2.0)(model).item() == 6
+    assert nn.WeightDecay(0.0, biases=2.0)(model).item() == 25 + 49

@@ -1,0 +1,243 @@
+"""Flattening a module into its parameters and a *layout*, and building it again.
+
+The layout is a hashable list of steps and constants. `jit` reuses a program for equal layouts.
+"""
+
+from __future__ import annotations
+
+import gc
+from collections import OrderedDict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from types import CellType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+import autograd as ag
+from nn._arguments import Tree
+
+# A parameter is known by being a Value. A module that was built around other leaves (a gradient
+# holds plain arrays) marks their places in this attribute, which nests as the attributes do.
+MARKS = "_parameter_marks"
+
+Path = tuple[Any, ...]
+Step = tuple[Any, Any]
+Layout = tuple[tuple[Step, ...], tuple["Constant", ...]]
+
+
+class ModuleBase:
+    """The base of `Module`, by which a walk recognises one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    """Something beside the parameters, which is hashed and compared by `key`."""
+
+    key: object
+    content: Any = field(compare=False)
+
+
+class Walk:
+    """The parameters of a module, its constants, and the steps that put them back together."""
+
+    def __init__(self, module: ModuleBase) -> None:
+        self.parameters: list[Any] = []
+        self.constants: list[tuple[Path, Any]] = []
+        self.steps: list[Step] = []
+        self.paths: list[Path] = []  # to the first use of each parameter
+        self.layers: list[tuple[Path, Any]] = []  # modules, and other things that can be called
+        self.ties: list[tuple[Path, Path]] = []  # a later use of a part, and its first
+        self.numbers: dict[Any, int] = {}
+        self.modules: dict[
+            int, tuple[int, ModuleBase, Path]
+        ] = {}  # by id, with a number and a path
+        self.module(module, ())
+
+    def module(self, module: ModuleBase, path: Path) -> None:
+        self.modules[id(module)] = len(self.modules), module, path
+        self.layers.append((path, module))
+        attributes = module.__dict__.copy()
+        self.container(module, attributes, attributes.pop(MARKS, None), path)
+
+    def container(self, whole: object, parts: dict[Any, Any], marks: Tree, path: Path) -> None:
+        steps, numbers = self.steps, self.numbers
+        steps.append((type(whole), tuple(parts)))
+        for key, thing in parts.items():
+            mark = marks and marks.get(key)
+            if (is_value := isinstance(thing, ag.Value)) or type(mark) is object:
+                # Equal leaves that are no Values, such as zeros, may well be one object.
+                identity = id(thing) if is_value else (id(thing), mark)
+                if identity not in numbers:
+                    numbers[identity] = len(numbers)
+                    self.parameters.append(thing)
+                    self.paths.append((*path, key))
+                else:
+                    self.ties.append(((*path, key), self.paths[numbers[identity]]))
+                steps.append(("parameter", numbers[identity]))
+            elif isinstance(thing, ModuleBase):
+                if id(thing) in self.modules:
+                    number, _, first = self.modules[id(thing)]
+                    steps.append(("module", number))
+                    self.ties.append(((*path, key), first))
+                else:
+                    self.module(thing, (*path, key))
+            elif thing is not None and (inside := _take_apart(thing, mark)) is not None:
+                self.container(thing, inside, mark, (*path, key))
+            else:
+                steps.append(("constant", len(self.constants)))
+                self.constants.append(((*path, key), thing))
+                if callable(thing):
+                    self.layers.append(((*path, key), thing))
+
+
+def dotted(path: Path) -> str:
+    return ".".join(map(str, path))
+
+
+def modules_in(model: Tree) -> list[Any]:
+    """The model and each module inside it, once."""
+    return [x for _, x, _ in Walk(model).modules.values()] if isinstance(model, ModuleBase) else []
+
+
+def contents(model: Tree) -> dict[str, object]:
+    """The parameters and the constants of a module, by name."""
+    if not isinstance(model, ModuleBase):
+        return {}
+    walk = Walk(model)
+    named = [*zip(walk.paths, walk.parameters), *walk.constants]
+    return {dotted(at): x for at, x in named if type(x) is not Constant}  # those are new each walk
+
+
+def with_constants(module: ModuleBase, new: dict[str, Any]) -> Any:
+    """A copy of a module, with other constants under some of the names that `contents` gives."""
+    walk = Walk(module)
+    constants = [Constant(None, new.get(dotted(path), old)) for path, old in walk.constants]
+    return unflatten((tuple(walk.steps), tuple(constants)), walk.parameters)
+
+
+class _Builder:
+    """Follows the steps of a walk, to build the module again around other leaves."""
+
+    def __init__(self, layout: Layout, leaves: Iterable[Any]) -> None:
+        self.steps, self.constants = iter(layout[0]), layout[1]
+        self.parameters = [(x, None if isinstance(x, ag.Value) else object()) for x in leaves]
+        self.modules: list[ModuleBase] = []
+
+    def build(self) -> tuple[Any, Any]:
+        """The next thing, and the marks that its module needs to find the parameters in it."""
+        kind, detail = next(self.steps)
+        if kind == "parameter":
+            return self.parameters[detail]
+        if kind == "constant":
+            return self.constants[detail].content, None
+        if kind == "module":
+            return self.modules[detail], None
+        if issubclass(kind, ModuleBase):
+            return self.module(kind, detail), None
+        parts, marks = self.parts(detail)
+        return _put_together(kind, parts), marks
+
+    def module(self, kind: type[ModuleBase], names: tuple[str, ...]) -> ModuleBase:
+        module = object.__new__(kind)
+        self.modules.append(module)  # before its attributes, which may point back to it
+        attributes, marks = self.parts(names)
+        vars(module).update(attributes | {MARKS: marks} if marks else attributes)
+        return module
+
+    def parts(self, keys: tuple[Any, ...]) -> tuple[dict[Any, Any], dict[Any, Any]]:
+        parts, marks = {}, {}
+        for key in keys:
+            parts[key], mark = self.build()
+            if mark:
+                marks[key] = mark
+        return parts, marks
+
+
+def _take_apart(thing: Any, marks: Tree) -> dict[Any, Any] | None:
+    """The contents of a container, or None for a constant."""
+    kind = type(thing)
+    if kind is list or kind is tuple or (isinstance(thing, tuple) and hasattr(kind, "_make")):
+        return dict(enumerate(thing))
+    if kind is dict or kind is OrderedDict:
+        return thing
+    # A stored method or closure is rebuilt too, or `grad` would miss the parameters that it uses.
+    if kind is MethodType and isinstance(thing.__self__, ModuleBase):
+        return {"function": thing.__func__, "module": thing.__self__}
+    if kind is FunctionType and (marks or holds_parameters(thing)):
+        source = thing.__code__, thing.__globals__
+        return {
+            "source": Constant((id(source[0]), id(source[1])), source),
+            "defaults": thing.__defaults__,
+            "keywords": thing.__kwdefaults__,
+            "captured": [cell.cell_contents for cell in thing.__closure__ or ()],
+        }
+    return None
+
+
+def _put_together(kind: Any, parts: dict[Any, Any]) -> Any:
+    """The inverse of `_take_apart`."""
+    if kind is MethodType:
+        return MethodType(parts["function"], parts["module"])
+    if kind is FunctionType:
+        source, cells = parts["source"].content, tuple(map(CellType, parts["captured"]))
+        function = FunctionType(source[0], source[1], None, parts["defaults"], cells)
+        function.__kwdefaults__ = parts["keywords"]
+        return function
+    if issubclass(kind, dict):
+        return kind(parts)
+    return getattr(kind, "_make", kind)(parts.values())
+
+
+def flatten(module: ModuleBase) -> tuple[list[Any], Layout]:
+    walk = Walk(module)
+    for _, constant in walk.constants:
+        if holds_parameters(constant):
+            raise TypeError(
+                f"{type(module).__name__} keeps a Value or a Module inside a "
+                f"{type(constant).__name__}, where no gradient would reach it. Keep it in an "
+                "attribute, a list, a tuple, a dict or another Module."
+            )
+    return walk.parameters, (tuple(walk.steps), tuple([freeze(x) for _, x in walk.constants]))
+
+
+def unflatten(layout: Layout, leaves: Iterable[Any]) -> ModuleBase:
+    return _Builder(layout, leaves).build()[0]
+
+
+def freeze(thing: Any) -> Constant:
+    """Keys differ where behaviour could: 1, 1.0 and True, the two zeros, a changed array."""
+    kind = type(thing)
+    if kind is np.ndarray and not thing.dtype.hasobject:
+        # A read-only copy, so that the content stays what the key says.
+        bits = thing.tobytes()
+        copy = np.ndarray(thing.shape, thing.dtype, bits)
+        return Constant((kind, thing.dtype, thing.shape, bits), copy)
+    if isinstance(thing, float | complex | np.inexact):
+        return Constant((kind, np.asarray(thing).tobytes()), thing)
+    try:
+        hash(thing)
+    except TypeError:
+        return Constant(id(thing), thing)
+    return Constant((kind, thing), thing)
+
+
+_DEAD_ENDS = (str, type, ModuleType, np.ufunc, Constant)
+
+
+def holds_parameters(thing: object, depth: int = 4) -> bool:
+    """Whether a Value or a module is at most `depth` references away, not counting globals."""
+    level = [thing]
+    for remaining in range(depth, -1, -1):
+        inside: list[Any] = []
+        for part in level:
+            if isinstance(part, ag.Value | ModuleBase):
+                return True
+            if type(part) is FunctionType:
+                inside += (*(part.__closure__ or ()), part.__defaults__, part.__kwdefaults__)
+            elif remaining and part is not None and not isinstance(part, _DEAD_ENDS):
+                inside += gc.get_referents(part)
+        if not inside:
+            break
+        level = inside
+    return False

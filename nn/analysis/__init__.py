@@ -1,0 +1,1 @@
+"""What the derivatives say about a trained network."""

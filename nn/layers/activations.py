@@ -1,0 +1,31 @@
+"""Activation functions. Any NumPy function, such as `np.tanh`, serves as one too."""
+
+from __future__ import annotations
+
+import numpy as np
+
+import autograd as ag
+from nn._arguments import Array, ArrayLike, as_floats
+
+sigmoid, softmax = ag.sigmoid, ag.softmax
+
+
+@ag.scope("nn.softplus")
+def softplus(a: ArrayLike) -> Array:
+    """ln(1 + exp(a)), a smooth `relu`.
+
+    >>> nn.softplus([-1000, 1000])
+    array([   0., 1000.])
+    """
+    return np.logaddexp(as_floats(a), 0)
+
+
+@ag.scope("nn.relu")
+def relu(a: ArrayLike) -> Array:
+    """max(0, a), with slope 0 at 0. NaN stays NaN.
+
+    >>> nn.relu([-1, 2, np.nan])
+    array([ 0.,  2., nan])
+    """
+    a = as_floats(a)
+    return np.where(a <= 0, 0, a)  # np.maximum would share the slope at the tie

@@ -1,0 +1,1 @@
+"""Optimizers: stepwise rules, and SciPy's."""

@@ -1,0 +1,1 @@
+"""Training and prediction. Start at `fit.py`."""
