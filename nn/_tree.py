@@ -49,13 +49,11 @@ class Walk:
         self.layers: list[tuple[Path, Any]] = []  # modules, and other things that can be called
         self.ties: list[tuple[Path, Path]] = []  # a later use of a part, and its first
         self.numbers: dict[Any, int] = {}
-        self.modules: dict[
-            int, tuple[int, ModuleBase, Path]
-        ] = {}  # by id, with a number and a path
+        self.modules: dict[int, tuple[int, Path]] = {}  # by id: its number, and its first path
         self.module(module, ())
 
     def module(self, module: ModuleBase, path: Path) -> None:
-        self.modules[id(module)] = len(self.modules), module, path
+        self.modules[id(module)] = len(self.modules), path
         self.layers.append((path, module))
         attributes = module.__dict__.copy()
         self.container(module, attributes, attributes.pop(MARKS, None), path)
@@ -77,7 +75,7 @@ class Walk:
                 steps.append(("parameter", numbers[identity]))
             elif isinstance(thing, ModuleBase):
                 if id(thing) in self.modules:
-                    number, _, first = self.modules[id(thing)]
+                    number, first = self.modules[id(thing)]
                     steps.append(("module", number))
                     self.ties.append(((*path, key), first))
                 else:
@@ -97,7 +95,8 @@ def dotted(path: Path) -> str:
 
 def modules_in(model: Tree) -> list[Any]:
     """The model and each module inside it, once."""
-    return [x for _, x, _ in Walk(model).modules.values()] if isinstance(model, ModuleBase) else []
+    layers = Walk(model).layers if isinstance(model, ModuleBase) else []
+    return [layer for _, layer in layers if isinstance(layer, ModuleBase)]
 
 
 def contents(model: Tree) -> dict[str, object]:
@@ -165,9 +164,9 @@ def _take_apart(thing: Any, marks: Tree) -> dict[Any, Any] | None:
     if kind is MethodType and isinstance(thing.__self__, ModuleBase):
         return {"function": thing.__func__, "module": thing.__self__}
     if kind is FunctionType and (marks or holds_parameters(thing)):
-        source = thing.__code__, thing.__globals__
+        code, namespace = thing.__code__, thing.__globals__
         return {
-            "source": Constant((id(source[0]), id(source[1])), source),
+            "source": Constant((id(code), id(namespace)), (code, namespace)),
             "defaults": thing.__defaults__,
             "keywords": thing.__kwdefaults__,
             "captured": [cell.cell_contents for cell in thing.__closure__ or ()],
@@ -180,8 +179,8 @@ def _put_together(kind: Any, parts: dict[Any, Any]) -> Any:
     if kind is MethodType:
         return MethodType(parts["function"], parts["module"])
     if kind is FunctionType:
-        source, cells = parts["source"].content, tuple(map(CellType, parts["captured"]))
-        function = FunctionType(source[0], source[1], None, parts["defaults"], cells)
+        (code, namespace), cells = parts["source"].content, tuple(map(CellType, parts["captured"]))
+        function = FunctionType(code, namespace, None, parts["defaults"], cells)
         function.__kwdefaults__ = parts["keywords"]
         return function
     if issubclass(kind, dict):

@@ -53,7 +53,7 @@ class History:
 
 
 class Run:
-    """All that training changes. Between epochs, this is enough to carry on from."""
+    """All that training changes. Between epochs, this is enough to resume from."""
 
     def __init__(self, weights: Weights, rng: np.random.Generator) -> None:
         self._weights, self.rng = weights, rng

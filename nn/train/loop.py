@@ -39,10 +39,12 @@ class Descent:
             value, gradient = ag.value_and_grad(objective)(weights, X, t, masks)
             return value.reshape(())[()], *rule.update(weights, gradient, state, rate)
 
+        def predrawn_step(masks: tuple[Array, ...], *rest: Tree) -> Tree:
+            return step(predrawn_masks(masks), *rest)
+
         self.run, self.objective, self.optimizer = run, objective, optimizer
-        self.batch_size, self.compile, self.eager = batch_size, compile, step
-        if compile:
-            self.compiled = ag.jit(lambda masks, *rest: step(predrawn_masks(masks), *rest))
+        self.eager, self.compiled = step, ag.jit(predrawn_step) if compile else None
+        self.batch_size = batch_size
         self.requests: dict[int, list[Request]] = {}  # by the size of the batch
         self.dropouts = dropouts(objective.model)
         self.rates: list[float] = []
@@ -72,7 +74,7 @@ class Descent:
         run, size = self.run, len(X)
         rate = self.optimizer.rate_at(run.steps)
         is_rare = size < self.batch_size and len(run.history.loss) < EAGER_REMAINDERS
-        if is_rare or not self.compile:
+        if self.compiled is None or is_rare:
             return self.eager(self.draw, run.weights, run.state, rate, X, t)
         if size not in self.requests:
             self.requests[size] = self.objective.mask_requests(run.weights, X)
