@@ -96,3 +96,4 @@ for _public in map(globals().get, __all__):
     for _part in _public, *getattr(_public, "__dict__", {}).values():
         if callable(_part) and getattr(_part, "__module__", "").startswith("nn."):
             _part.__module__ = "nn"
+del _public, _part
