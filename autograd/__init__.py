@@ -8,27 +8,22 @@ array([2., 4.])
 array([2., 4.])
 """
 
+from autograd import errors, wiring  # noqa: F401
 from autograd.check.gradcheck import gradcheck
 from autograd.check.nans import find_nan
 from autograd.check.report import GradcheckError
-from autograd.compiler.jit import jit
-from autograd.context import no_grad
-from autograd.custom import primitive
-from autograd.draw import draw
-from autograd.errors import (
-    ConversionError,
-    NotDifferentiableError,
-    TraceError,
-    UnsupportedError,
-)
-from autograd.ops.copies import stop_gradient
-from autograd.ops.joining import array
+from autograd.core.mode import no_grad
+from autograd.core.value import Value
+from autograd.custom.primitive import primitive
+from autograd.drawing import draw
+from autograd.errors import ConversionError, NotDifferentiableError, TraceError, UnsupportedError
+from autograd.jit_cache.cache import jit
+from autograd.ops.elementwise.copies import stop_gradient
+from autograd.ops.elementwise.transcendental import sigmoid
 from autograd.ops.linalg.powers import expm
 from autograd.ops.linalg.solving import cho_solve, solve_triangular
-from autograd.ops.softmax import log_softmax, logsumexp, softmax
-from autograd.ops.transcendental import sigmoid
-from autograd.support.scopes import scope
-from autograd.support.trees import leaves, register_tree, tree_map
+from autograd.ops.reductions.softmax import log_softmax, logsumexp, softmax
+from autograd.ops.shapes.joining import array
 from autograd.transforms.arguments import flatten
 from autograd.transforms.checkpoint import checkpoint
 from autograd.transforms.curvature import hessian, hessian_diagonal, hessian_operator, hvp
@@ -37,7 +32,8 @@ from autograd.transforms.jacobian import jacobian
 from autograd.transforms.reverse import grad, value_and_grad, vjp
 from autograd.transforms.substitution import substituting
 from autograd.transforms.vmap import vmap
-from autograd.value import Value
+from autograd.util.scopes import scope
+from autograd.util.trees import leaves, register_tree, tree_map
 
 __all__ = [
     "ConversionError",
@@ -79,3 +75,10 @@ __all__ = [
     "vjp",
     "vmap",
 ]
+
+# Pickles name things by `__module__`. Methods get it too, or doctest would skip their examples.
+for _public in [globals()[name] for name in __all__ if name not in errors.__dict__]:
+    for _part in _public, *getattr(_public, "__dict__", {}).values():
+        _part = getattr(_part, "fget", _part)
+        if getattr(_part, "__module__", "").startswith("autograd.") and callable(_part):
+            _part.__module__ = "autograd"

@@ -1,6 +1,6 @@
 """The ways in which valuegrad refuses to give a wrong number."""
 
-from autograd.refusals import noted
+from autograd.util.refusals import noted
 
 
 class ConversionError(TypeError):

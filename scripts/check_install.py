@@ -21,14 +21,16 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 WAYS = ("wheel", "git", "oldest", "newest")
 EXTRAS = ("dask", "estimators", "plot", "testing")
 CORE_TESTS = [
+    "tests/core",
     "tests/engine",
-    "tests/nn/test_cluster.py",
+    "tests/custom",
+    "tests/nn/train/test_dask.py",
     "tests/nn/test_estimators.py",
-    "tests/nn/test_saving.py",
-    "tests/compiler/test_jit.py",
-    "tests/ops/test_shapes.py",
-    "tests/ops/test_products.py",
-    "tests/ops/test_elementwise.py",
+    "tests/nn/io/test_models.py",
+    "tests/jit_cache/test_cache.py",
+    "tests/ops/shapes/test_reshaping.py",
+    "tests/ops/products/test_matrices.py",
+    "tests/ops/elementwise/test_arithmetic.py",
 ]
 AFTER_THE_EXAMPLE = """
 import sys, nn

@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 import autograd as ag
 import nn
-from autograd.compiler import machine
+from autograd.compiler.codegen import llvm as machine
 from tests.random_programs import (
     LARGE_SIZES,
     SMALL_SIZES,

@@ -14,8 +14,9 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.tags import parse_tag
 
-from autograd.compiler import machine, threads
-from autograd.compiler.emit import runtime
+from autograd.compiler.codegen import llvm as machine
+from autograd.compiler.runtime import cpython as runtime
+from autograd.compiler.runtime import threads
 from tests.compiler.inspection import compile_for
 
 ROOT = Path(__file__).parent.parent
@@ -65,7 +66,7 @@ def test_jit_and_fit_run_without_llvmlite_and_pygraphviz():
 
 
 def test_jit_and_fit_run_on_a_numpy_of_another_layout():
-    moved = "from autograd.compiler.emit import runtime; runtime._DATA += 8"
+    moved = "from autograd.compiler.runtime import cpython; cpython._DATA += 8"
     (warning,) = warnings_of(moved + JIT_AND_FIT)
     assert "lay out an array" in warning
 
@@ -158,7 +159,7 @@ def test_only_what_has_a_wheel_is_required(tags, system, processor, expected):
     assert names & {"llvmlite", "pygraphviz"} == expected
 
 
-@pytest.mark.parametrize("module", ["autograd.ops.shapes", "nn"])
+@pytest.mark.parametrize("module", ["autograd.ops.shapes.reshaping", "nn"])
 def test_a_deprecation_in_our_code_fails_the_tests(module):
     with pytest.raises(DeprecationWarning):
         warnings.warn_explicit("old", DeprecationWarning, "file.py", 1, module)

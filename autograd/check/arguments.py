@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from autograd.check.comparison import Function
-from autograd.support.arrays import as_floats, as_real, dtype_of
-from autograd.support.names import argument_names
-from autograd.support.trees import replaced
+from autograd.core.value import Value
 from autograd.transforms.arguments import Argnums, select
-from autograd.value import Value
+from autograd.util.arrays import as_floats, as_real, dtype_of
+from autograd.util.names import argument_names
+from autograd.util.trees import replaced
 
 
 class Arguments:
@@ -43,6 +43,6 @@ class Arguments:
 def _numbers(leaf: Any) -> Any:
     """A leaf as real numbers, or None for a setting such as a string or a function."""
     if isinstance(leaf, Value):
-        return leaf._current()._data
+        return leaf._resolve()._data
     is_numeric = isinstance(leaf, int | float | complex | list) or hasattr(leaf, "__array__")
     return as_real(leaf) if is_numeric and not isinstance(leaf, str) else None

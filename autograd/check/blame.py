@@ -17,11 +17,11 @@ from autograd.check.comparison import (
 )
 from autograd.check.history import Call, History, widened, widened_keywords
 from autograd.check.report import Fault
+from autograd.engine.operation import PRIMITIVES
+from autograd.engine.traits import Family
 from autograd.errors import NotDifferentiableError
-from autograd.support.registry import PRIMITIVES
-from autograd.support.traits import Family
-from autograd.support.trees import replaced
 from autograd.transforms.tape import Tape
+from autograd.util.trees import replaced
 
 # Built-in primitives whose arguments cannot move freely: some follow from the first ones, or are
 # symmetric. For each: how many arguments to move, and valid arguments made from the moved ones.

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd.check.differences import Estimates, Ladder, moved
-from autograd.check.verdicts import Verdicts, judge, obstacle
-from autograd.support.arrays import is_float
+from autograd.check.tolerance import Verdicts, judge, obstacle
 from autograd.tracing.graph import GuardFailed
 from autograd.transforms.forward import transposed
 from autograd.transforms.tape import Tape
+from autograd.util.arrays import is_float
 
 Function = Callable[..., Any]
 ENTRIES = 100  # so many inputs, and as many results, are taken one by one

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.check.witness import Line
+from autograd.check.origins import Line
 
 # Text keeps the page's own colour, and tints are translucent, so any theme will do.
 _TINTS = {"passed": "46,160,67", "failed": "248,81,73", "inconclusive": "210,153,34"}

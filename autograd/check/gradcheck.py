@@ -20,13 +20,13 @@ from autograd.check.report import (
     GradcheckError,
     Report,
 )
-from autograd.check.verdicts import NOT_FINITE
-from autograd.context import no_grad
+from autograd.check.tolerance import NOT_FINITE
+from autograd.core.mode import no_grad
 from autograd.errors import NotDifferentiableError, TraceError
-from autograd.support.arrays import agrees
-from autograd.support.trees import leaves
 from autograd.transforms.arguments import Argnums, plain_copy
 from autograd.transforms.tape import Tape
+from autograd.util.arrays import agrees
+from autograd.util.trees import leaves
 
 
 def gradcheck(
@@ -46,13 +46,13 @@ def gradcheck(
     if operator.index(order) < 1:
         raise ValueError(f"order must be at least 1, not {order}.")
     with no_grad(), np.errstate(all="ignore"):
-        report = _Inquiry(Arguments(function, args, argnums), seed).run(order)
+        report = _GradcheckRun(Arguments(function, args, argnums), seed).run(order)
     if report.status == FAILED:
         raise GradcheckError(report)
     return report
 
 
-class _Inquiry:
+class _GradcheckRun:
     def __init__(self, arguments: Arguments, seed: int) -> None:
         self.names, self.seed = arguments.names, seed
         self.point = [x.astype(np.float64) for x in arguments.point]

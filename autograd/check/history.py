@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd.check.comparison import Function
-from autograd.check.witness import Log, Origin, Witness
-from autograd.primitive import stop
-from autograd.support.arrays import is_float
-from autograd.support.traits import Family
+from autograd.check.origins import Log, Origin, OriginTrace
+from autograd.engine.operation import stop
+from autograd.engine.traits import Family
 from autograd.tracing.graph import Graph, Step
 from autograd.tracing.trace import record
+from autograd.util.arrays import is_float
 
 
 @dataclasses.dataclass(eq=False)
@@ -31,7 +31,7 @@ class Call(NamedTuple):
 
     @property
     def is_stop(self) -> bool:
-        return self.step.op is stop and self.origin.stops and self.args[0].varies
+        return self.step.op is stop and self.args[0].varies
 
     @property
     def is_narrow(self) -> bool:
@@ -43,8 +43,8 @@ class History:
 
     def __init__(self, function: Function, point: Sequence[Any]) -> None:
         self.log = Log()
-        self.recording, _ = record(function, point, trace=Witness(self.log))
-        self.captured = [value._current()._data for value in self.recording.captured]
+        self.recording, _ = record(function, point, trace=OriginTrace(self.log))
+        self.captured = [value._resolve()._data for value in self.recording.captured]
         self.inputs = [Datum(x, True) for x in point]
         self.calls: list[Call] = []
         outputs = self._run(self.recording.graph, [*self.inputs, *map(Datum, self.captured)])

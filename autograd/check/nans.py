@@ -13,13 +13,13 @@ from autograd.check.blame import subscript
 from autograd.check.comparison import Function
 from autograd.check.display import Displayed, Page, summary, whereabouts
 from autograd.check.history import Call, Datum, History
-from autograd.check.witness import Line
-from autograd.context import no_grad
-from autograd.support.arrays import filled_like, is_float
-from autograd.support.traits import Family, Flow
-from autograd.support.trees import replaced
+from autograd.check.origins import Line
+from autograd.core.mode import no_grad
+from autograd.engine.traits import Family, MaskRule
 from autograd.transforms.arguments import Argnums
 from autograd.transforms.tape import Tape
+from autograd.util.arrays import filled_like, is_float
+from autograd.util.trees import replaced
 
 
 @dataclasses.dataclass(repr=False)
@@ -128,13 +128,22 @@ def _causes(call: Call, spoilt: list[Any]) -> tuple[list[Any], list[Any]]:
     """The elements of the arguments that spoil the results, and those that the call spoils."""
     op, args = call.step.op, [x.data for x in call.args]
     suspects = list(map(_not_finite, args))
-    if op.family is Family.ELEMENTWISE and len(spoilt) == 1 and op.flow is not Flow.SELECTS:
+    if (
+        op.family is Family.ELEMENTWISE
+        and len(spoilt) == 1
+        and op.mask_rule is not MaskRule.SELECTS
+    ):
         (mask,) = spoilt
         causes = [_gathered(mask & bad, bad.shape) for bad in suspects]
         for bad in suspects:
             mask = mask & ~bad
         return causes, [mask]
-    if op.is_routine and op.flow is not Flow.DELEGATES and any(bad.any() for bad in suspects):
+    if (
+        op.differentiable
+        and not op.is_opaque
+        and op.mask_rule is not MaskRule.DELEGATES
+        and any(bad.any() for bad in suspects)
+    ):
         with contextlib.suppress(np.linalg.LinAlgError):  # then any of them may be the cause
             suspects = [bad & used for bad, used in zip(suspects, _used(call, spoilt, suspects))]
     return suspects, [] if any(bad.any() for bad in suspects) else spoilt
@@ -145,7 +154,7 @@ def _used(call: Call, spoilt: list[Any], suspects: list[Any]) -> list[Any]:
     from these results arrives at. Only a selection needs the real arguments for that."""
     op, args = call.step.op, [x.data for x in call.args]
     positions = [at for at, bad in enumerate(suspects) if bad.any()]
-    if op.flow is not Flow.SELECTS:
+    if op.mask_rule is not MaskRule.SELECTS:
         for at in positions:
             args[at] = np.where(suspects[at], 0.5, args[at])
 
@@ -175,7 +184,7 @@ def _first_entry(data: Any, mask: np.ndarray) -> tuple[float, tuple[int, ...]]:
 
 def _report(call: Call, at: Datum, mask: Any, reaches: str, source: str | None) -> NanReport:
     number, entry = _first_entry(at.data, mask)
-    line, rule, _ = call.origin
+    line, rule = call.origin
     if rule is None:
         inputs, scope = [x.data for x in call.args], str(call.step.scope or "")
         name, direction, cotangent = call.step.op.name, "forward", None

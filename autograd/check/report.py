@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd.check.display import Displayed, Page, whereabouts
-from autograd.check.witness import Line
+from autograd.check.origins import Line
 
 PASSED, FAILED, INCONCLUSIVE, SKIPPED = "passed", "failed", "inconclusive", "skipped"
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler import machine
-from autograd.compiler.fuse import Fused, array_behind, fuse
-from autograd.compiler.kernels import Buffer, Kernel
-from autograd.compiler.lower import Lowered, Operand, lower
-from autograd.compiler.native import Assembler, Segment, is_constant, schedule
+from autograd.compiler.codegen import llvm as machine
+from autograd.compiler.ir.kernels import Buffer, Kernel
+from autograd.compiler.ir.tensors import Kind, Tensor
+from autograd.compiler.lower.lowering import Lowered, Operand, lower
+from autograd.compiler.lower.simplify import strided
 from autograd.compiler.replay import contiguous
-from autograd.compiler.simplify import strided
-from autograd.compiler.tensors import Kind, Tensor
-from autograd.support.source import Source
+from autograd.compiler.runtime.link import Assembler, Segment, is_constant, schedule
+from autograd.compiler.schedule.fuse import Fused, array_behind, fuse
 from autograd.tracing.graph import Graph, GuardFailed, Spec, Step, check_result
+from autograd.util.pysource import Source
 
 
 def compile_graph(graph: Graph) -> tuple[list[Segment | Tensor], str, Callable[..., Any]]:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.emit.runtime import layout_is_known
 from autograd.compiler.replay import contiguous, replay
+from autograd.compiler.runtime.cpython import layout_is_known
 from autograd.tracing.graph import Graph, GuardFailed
 
 
@@ -24,7 +24,7 @@ class Program:
     def __init__(self, graph: Graph) -> None:
         self.inputs = graph.inputs
         if _can_compile():
-            from autograd.compiler.pipeline import compile_graph  # needs LLVM
+            from autograd.compiler.pipeline import compile_graph
 
             self.steps, self.llvm, self.run = compile_graph(graph)
         else:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.support.traits import Family
+from autograd.engine.traits import Family
 from autograd.tracing.graph import Graph, GuardFailed, Spec, Step, check_result
 
 

@@ -1,7 +1,7 @@
-"""The operations, one file for each family. Importing them fills the registry."""
+"""The operations, one folder for each group. Importing them fills the table `FUNCTIONS`."""
 
 import importlib
 import pkgutil
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
+    importlib.import_module(_module.name)

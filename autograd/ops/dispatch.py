@@ -10,18 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from autograd.context import MODE, TRACED
+from autograd.core.mode import MODE, TRACED
+from autograd.core.value import Value, value_of
+from autograd.engine.conversions import read_guarded
+from autograd.engine.operation import operand
+from autograd.engine.remedies import ASSIGNABLE
 from autograd.errors import drops_gradient, unsupported
 from autograd.ops.python_floats import as_numpy_float
-from autograd.primitive import operand
-from autograd.remedies import ASSIGNABLE
-from autograd.support.protocols import POSITIONAL
-from autograd.support.registry import FUNCTIONS, METHODS, method
-from autograd.support.scopes import SCOPE, Scope
-from autograd.support.trees import leaves, tree_map
-from autograd.value import Value, handle
+from autograd.tracing.trace import current_trace
+from autograd.util.scopes import SCOPE, Scope
+from autograd.util.trees import leaves, tree_map
 
 Function = Callable[..., Any]
+
+# NumPy function, ufunc or (ufunc, method) -> what stands in for it when an argument is a Value.
+FUNCTIONS: dict[Any, Function] = {}
 
 # Keywords that are accepted everywhere at NumPy's default, where they ask for nothing.
 _DEFAULTS: dict[str, Any] = {"where": True, "casting": "same_kind"}
@@ -119,9 +122,9 @@ def _is_default(key: str, given: Any) -> bool:
 def _independent(result: Any, args: tuple[Any, ...]) -> Any:
     """The result, as something that no write to an argument shows in, nor the other way."""
     if isinstance(result, Value):
-        if result._link is not None:
-            result = result._current()
-            return handle(result._data, result._node, result._tags).copy()
+        if result._alias is not None:
+            result = result._resolve()
+            return value_of(result._data, result._node, result._tags).copy()
         for arg in args:
             if arg is result:
                 return result.copy()
@@ -133,7 +136,6 @@ def _independent(result: Any, args: tuple[Any, ...]) -> Any:
     return result
 
 
-@method
 def call_function(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     known = FUNCTIONS.get(function)
     if known is not None:
@@ -141,17 +143,7 @@ def call_function(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     return _without_gradient(function, f"{function.__module__}.{function.__name__}", args, kwargs)
 
 
-@method
 def call_ufunc(ufunc: np.ufunc, how: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if how == "__call__" and not POSITIONAL.issuperset(map(type, args)):
-        return METHODS["with_labels"](ufunc, lambda *x: _call_ufunc(ufunc, how, x, kwargs), args)
-    known = FUNCTIONS.get(ufunc)
-    if known is not None and how == "__call__" and not kwargs and MODE.get().trace is None:
-        return known(*args)
-    return _call_ufunc(ufunc, how, args, kwargs)
-
-
-def _call_ufunc(ufunc: np.ufunc, how: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if ufunc not in FUNCTIONS:
         register_special()
     if how == "outer" and ufunc in FUNCTIONS:
@@ -165,7 +157,7 @@ def _call_ufunc(ufunc: np.ufunc, how: str, args: tuple[Any, ...], kwargs: dict[s
         return known(*args, **kwargs)
     if kwargs:
         return _call_with_keywords(ufunc, known, args, kwargs)
-    if MODE.get().trace is not None and not any(map(_has_dtype, args)):
+    if current_trace() is not None and not any(map(_has_dtype, args)):
         args = tuple(map(as_array, args))  # unlike an operator, a ufunc never gives a Python float
     return known(*args)
 
@@ -199,7 +191,7 @@ def _call_with_keywords(ufunc: np.ufunc, known: Function, args: Any, kwargs: Any
 def _followed(tree: Any) -> bool:
     """Whether anything in the tree is a Value that a gradient may flow through."""
     visible = MODE.get().visible & ~TRACED
-    values = [leaf._current() for leaf in leaves(tree) if isinstance(leaf, Value)]
+    values = [leaf._resolve() for leaf in leaves(tree) if isinstance(leaf, Value)]
     return any(value._tags & visible and value.dtype.kind == "f" for value in values)
 
 
@@ -212,9 +204,9 @@ def _without_gradient(function: Function, what: str, args: Any, kwargs: Any) -> 
     def plain(leaf: Any) -> Any:
         if not isinstance(leaf, Value):
             return leaf
-        if MODE.get().trace is None:
+        if current_trace() is None:
             return leaf.data
-        return np.broadcast_to(leaf._decide(), leaf.shape)  # read-only: a write would be lost
+        return np.broadcast_to(read_guarded(leaf), leaf.shape)  # read-only: a write would be lost
 
     args, kwargs = tree_map(plain, (args, kwargs))
     return function(*args, **kwargs)

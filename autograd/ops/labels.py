@@ -6,7 +6,6 @@ a step that pandas would take differently raises.
 
 from __future__ import annotations
 
-import functools
 import itertools
 import operator
 from collections.abc import Callable, Sequence
@@ -14,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from autograd.ops.shapes import reshape
-from autograd.ops.views import view
-from autograd.support.overrides import has_labels
-from autograd.support.registry import METHODS, method
-from autograd.value import Value, handle
+from autograd.core.value import Value
+from autograd.engine.aliasing import point, view
+from autograd.ops.dispatch import call_function
+from autograd.ops.shapes.reshaping import reshape
+from autograd.util.overrides import has_labels
 
 _REMEDY = "Call .to_numpy() on the series or frame before it meets a Value."
 
@@ -30,8 +29,7 @@ class Labelled(Value):
     _outline: Any
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        positional = functools.partial(METHODS["call_function"], function)
-        result = positional(tuple(map(_unlabelled, args)), kwargs)
+        result = call_function(function, tuple(map(_unlabelled, args)), kwargs)
         if not isinstance(result, Value):
             return result
         return _labelled(result, _in_pandas(function, args, kwargs))
@@ -66,7 +64,7 @@ def _pandas_method(name: str) -> Callable[..., Any]:
 _SHARED_METHODS = "all any astype clip copy cumprod cumsum dot max mean min prod round squeeze"
 for _name in [*_SHARED_METHODS.split(), "std", "sum", "transpose", "var"]:
     setattr(Labelled, _name, _pandas_method(_name))
-Labelled.T = property(Labelled.transpose)
+setattr(Labelled, "T", property(_pandas_method("transpose")))  # noqa: B010
 
 
 def _differs(how: str) -> ValueError:
@@ -91,9 +89,10 @@ def _labelled(result: Any, outline: Any) -> Any:
         return result
     if not isinstance(result, Value):  # under no_grad, pandas itself takes over
         return type(outline)(result, *outline.axes)
-    labelled = handle(result._data, result._node, result._tags, Labelled)
+    labelled = object.__new__(Labelled)
+    point(labelled, result)
     positions = np.arange(result.size, dtype=float).reshape(result.shape)
-    labelled._link, labelled._outline = result._link, type(outline)(positions, *outline.axes)
+    labelled._alias, labelled._outline = result._alias, type(outline)(positions, *outline.axes)
     return labelled
 
 
@@ -122,7 +121,6 @@ def _check_aligned(operation: str, pairs: Any) -> None:
             )
 
 
-@method
 def with_labels(ufunc: np.ufunc, apply: Callable[..., Any], args: Sequence[Any]) -> Any:
     """Apply a ufunc to arguments of which some may have labels."""
     outlines = [outline for outline in map(_outline_of, args) if outline is not None]

@@ -10,15 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from autograd.support.protocols import POSITIONAL
-from autograd.value import Value, handle
+from autograd.core.value import Value, value_of
 
 _set_class = vars(object)["__class__"].__set__  # a Value's own __class__ is read-only
 
 
 class PythonFloat(Value):
     __slots__ = ()
-    __hash__ = Value.__hash__
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -33,7 +31,6 @@ class PythonFloat(Value):
         return super().__array_function__(function, types, args, kwargs)
 
 
-POSITIONAL.add(PythonFloat)
 _PYTHON_NUMBERS = {bool, int, float, PythonFloat}
 
 
@@ -49,14 +46,12 @@ def as_python_float(value: Value) -> Value:
 
 
 def as_numpy_float(x: Any) -> Any:
-    return handle(x._data, x._node, x._tags) if type(x) is PythonFloat else x
+    return value_of(x._data, x._node, x._tags) if type(x) is PythonFloat else x
 
 
 def _operator(name: str) -> Callable[..., Any]:
-    inherited = getattr(Value, name)
-
     def method(self: PythonFloat, *other: Any) -> Any:
-        result = inherited(self, *other)
+        result = getattr(Value, name)(self, *other)
         if other and not is_python_number(other[0]):
             return result
         if type(result) is Value and result.dtype.kind == "f":

@@ -11,11 +11,11 @@ import numpy as np
 
 import autograd as ag
 from autograd.check.comparison import signed
-from autograd.support.arrays import is_float
-from autograd.support.trees import replaced
+from autograd.core.value import constant
 from autograd.testing.differences import slope
 from autograd.testing.strategies import Call
-from autograd.value import constant
+from autograd.util.arrays import is_float
+from autograd.util.trees import replaced
 
 Function = Callable[..., Any]
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from autograd.support.trees import Structure, flatten_arguments
+from autograd.core.value import Value
 from autograd.tracing.trace import Recording
-from autograd.value import Value
+from autograd.util.trees import Structure, flatten_arguments
 
 LISTS_STAY = "A list of numbers reaches the function as a list. For an array, pass np.array of it."
 

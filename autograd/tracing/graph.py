@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.primitive import Primitive, pick
-from autograd.support.arrays import dtype_of, shape_of
-from autograd.support.scopes import SCOPE, Scope
-from autograd.support.traits import Family
+from autograd.engine.operation import Operation, pick
+from autograd.engine.traits import Family
+from autograd.util.arrays import dtype_of, shape_of
+from autograd.util.per_thread import PerThread
+from autograd.util.scopes import SCOPE, Scope
 
 
 class Slot(int):
@@ -34,11 +35,14 @@ class Spec(NamedTuple):
 
 
 class Step(NamedTuple):
-    op: Primitive
+    op: Operation
     args: tuple[Any, ...]  # slots and constants
     kwargs: dict[str, Any]
     spec: Any  # a Spec, or a list of them for several results
     scope: Scope | None
+
+
+REPLAYING: PerThread[Step | None] = PerThread("the step being replayed", None)
 
 
 class GuardFailed(Exception):
@@ -51,9 +55,9 @@ def _equal(x: Any, expected: Any) -> Any:
 
 
 # Python acted on the first argument when it had the value of the second.
-guard = Primitive(_equal, [], "guard", family=Family.ELEMENTWISE)
+guard = Operation(_equal, [], "guard", family=Family.ELEMENTWISE)
 # A replay tests a guard by this, which to a surrounding trace is a step with a result.
-_holds = Primitive(_equal, [], "guard holds", family=Family.ELEMENTWISE)
+_holds = Operation(_equal, [], "guard holds", family=Family.ELEMENTWISE)
 
 
 def apply_step(step: Step, args: list[Any]) -> Any:
@@ -76,11 +80,12 @@ class Graph(NamedTuple):
         last_use = {arg: at for at, step in enumerate(self.steps) for arg in _slots(step.args)}
         last_use.update(dict.fromkeys(_slots(self.outputs), -1))
         known = list(inputs)
-        surrounding = SCOPE.get()
+        surrounding, replaying = SCOPE.get(), REPLAYING.get()
         try:
             for at, step in enumerate(self.steps):
                 args = [known[arg] if type(arg) is Slot else arg for arg in step.args]
                 SCOPE.set(step.scope)
+                REPLAYING.set(step)
                 if step.op is pick:
                     known.append(args[0][step.kwargs["at"]])
                 elif step.op is not guard:
@@ -94,6 +99,7 @@ class Graph(NamedTuple):
                         known[slot] = None
         finally:
             SCOPE.set(surrounding)
+            REPLAYING.set(replaying)
         return [known[out] if type(out) is Slot else out for out in self.outputs]
 
     def sources(self) -> list[int]:
@@ -123,3 +129,17 @@ def check_result(result: Any, spec: Any) -> Any:
     elif type(result) is tuple or shape_of(result) != spec.shape or dtype_of(result) != spec.dtype:
         raise GuardFailed
     return result
+
+
+def ancestors(
+    roots: Iterable[Any], follow: Callable[[Any], object] = bool, links: str = "parents"
+) -> list[Any]:
+    """The roots and every node behind them that `follow` accepts, oldest first."""
+    found = set(roots)
+    stack = list(found)
+    while stack:
+        for parent in getattr(stack.pop(), links):
+            if parent is not None and parent not in found and follow(parent):
+                found.add(parent)
+                stack.append(parent)
+    return sorted(found, key=lambda node: node.order)

@@ -11,16 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from autograd.context import EVERYONE, LIVE, MODE, TRACED, Mode, entering
-from autograd.errors import ConversionError, UnsupportedError, escaped
-from autograd.node import Node, ancestors, leaf, tick
-from autograd.primitive import stop
-from autograd.refusals import watching_refusals
-from autograd.support.arrays import as_real, dtype_of
-from autograd.support.keeping import snapshot
-from autograd.support.trees import Structure, flatten_results
-from autograd.tracing.graph import Graph, Slot, Spec, Step, guard
-from autograd.value import Value, handle
+from autograd.core.hooks import Interceptor
+from autograd.core.mode import ALL_TAGS, MODE, TRACED, USER_TAG, Mode
+from autograd.core.node import Node, leaf, tick
+from autograd.core.value import Value, value_of
+from autograd.engine.aliasing import root_of
+from autograd.engine.conversions import IN_CUSTOM_RULE
+from autograd.engine.operation import operation_of, stop
+from autograd.errors import ConversionError, UnsupportedError, escaped, untraceable
+from autograd.tracing.graph import Graph, Slot, Spec, Step, ancestors, guard
+from autograd.util.arrays import as_real, dtype_of
+from autograd.util.memory import snapshot
+from autograd.util.refusals import watching_refusals
+from autograd.util.trees import Structure, flatten_results
 
 IMMUTABLE = (int, float, complex, str, bytes, type(None), np.generic, np.dtype, enum.Enum)
 
@@ -32,16 +35,18 @@ class Input(NamedTuple):
     spec: Spec
 
 
-class Trace:
+class Trace(Interceptor):
     """A recording under way. Any older Value that the function touches becomes an input too."""
+
+    is_recorder = True
 
     def __init__(self, all_live: bool) -> None:
         self.all_live = all_live  # any float may be differentiated in a later call
-        self.outside = MODE.get()
+        self.outside, self.parent = MODE.get(), current_trace()
         self.start = tick()
         self.inputs: list[Input] = []
         self.guards: list[Node] = []  # to be kept, whether or not a result needs them
-        self.is_particular = False  # to how its inputs are laid out, and to which are Values
+        self.depends_on_layout = False  # to how its inputs are laid out, and to which are Values
         self.substituted: list[int] = []
         self._captured: dict[int, Value] = {}
         self._positions: dict[int, int] = {}  # among the inputs, by the id of a placeholder
@@ -53,23 +58,37 @@ class Trace:
     def add_input(self, original: Any) -> Value:
         data, is_live = original, self.all_live
         if isinstance(original, Value):
-            with entering(self.outside):
-                current = original._current()
+            with MODE.using(self.outside):
+                current = original._resolve()
             data = current._data
             is_live |= bool(current._tags & self.outside.visible & ~TRACED)
-        tags = TRACED | LIVE if is_live and dtype_of(data).kind == "f" else TRACED
-        placeholder = handle(data, leaf(data, tags), tags)
+        tags = TRACED | USER_TAG if is_live and dtype_of(data).kind == "f" else TRACED
+        placeholder = value_of(data, leaf(data, tags), tags)
         self._positions[id(placeholder)] = len(self.inputs)
         self.inputs.append(Input(original, placeholder, placeholder._node, Spec.of(data)))
         return placeholder
 
-    def admit(self, value: Value) -> Value:
-        """What stands for `value` in this trace."""
+    def resolve(self, value: Value) -> Value:
         if value._node.order > self.start:
             return value
         if id(value) not in self._captured:
             self._captured[id(value)] = self.add_input(value)
         return self._captured[id(value)]
+
+    def read(self, value: Value, action: str) -> Value:
+        if "backward" in action:
+            raise untraceable(f"The function {action}", "Use ag.grad")
+        if value._tags & TRACED:
+            raise untraceable(f"The function {action} of a traced Value", "Use the Value itself")
+        return value
+
+    def hide(self, value: Value) -> Value:
+        """A replay must stop the gradient here too."""
+        return _stopped(value._node, value._data)
+
+    def recorded(self, node: Node) -> None:
+        if operation_of(node).is_opaque:  # what it does may depend on the numbers
+            self.guards.append(node)
 
     def original(self, value: Value) -> Any:
         """What a placeholder stands for. Any other Value stands for itself."""
@@ -77,22 +96,21 @@ class Trace:
         return value if at is None else self.inputs[at].original
 
     def guard(self, value: Value) -> None:
-        """Note that Python has looked at this Value, and acted on what it saw."""
         args = [value._data, value._data]
         self.guards.append(Node(guard, [value._node, None], args, {}, np.True_, TRACED))
 
-    def mark_particular(self) -> None:
+    def note_layout(self) -> None:
         """Note a write, which may or may not reach an input, or a look at an array's layout."""
-        self.is_particular = True
-        if self.outside.trace is not None:
-            self.outside.trace.mark_particular()
+        self.depends_on_layout = True
+        if self.parent is not None:
+            self.parent.note_layout()
 
     def note_substitution(self, value: Value) -> list[Value]:
         """Note that `value` gets a substitute, and give the names that it has in this trace."""
         if (at := self._positions.get(id(value))) is not None:
             self.substituted.append(at)
-            if self.outside.trace is not None and isinstance(self.original(value), Value):
-                self.outside.trace.note_substitution(self.original(value))
+            if self.parent is not None and isinstance(self.original(value), Value):
+                self.parent.note_substitution(self.original(value))
         return [value, self._captured.get(id(value), value)]
 
     def note(self, step: Step, node: Node) -> None:
@@ -112,7 +130,7 @@ class Trace:
             args = [slots.get(p, arg) for p, arg in zip(node.parents, node.args)]
             spec = Spec.of(node.out)
             spec = spec if type(spec) is list else shared(spec)
-            steps.append(Step(node.op, tuple(args), node.kwargs, spec, node.scope))
+            steps.append(Step(operation_of(node), tuple(args), node.kwargs, spec, node.scope))
             self.note(steps[-1], node)
             slots[node] = Slot(len(slots))
         results = [slots.get(y._node, y._data) if isinstance(y, Value) else y for y in outputs]
@@ -127,7 +145,7 @@ class Recording(NamedTuple):
     written: list[int]  # inputs that the function changed in place; their new values come last
     structure: Structure
     leaves: list[Any]  # of the result: the Slot of a graph output, or something that is no array
-    is_particular: bool  # see `Trace`
+    depends_on_layout: bool  # see `Trace`
     substituted: list[int]  # inputs that it gave to `substituting`
     caught: str | None  # a refusal that it caught, after which it may have done anything
 
@@ -149,7 +167,7 @@ class Recording(NamedTuple):
 def _sharing_memory(inputs: Sequence[Any]) -> set[int]:
     """The positions of the inputs that overlap another."""
     # A view of a Value need not share its array: it is taken again once its root has changed.
-    roots = [getattr(x._link, "root", x) if isinstance(x, Value) else x for x in inputs]
+    roots = [root_of(x) if isinstance(x, Value) else x for x in inputs]
     names = Counter(map(id, roots))
     shared = {at for at, x in enumerate(roots) if names[id(x)] > 1}
     arrays = [(x, at) for at, x in enumerate(roots) if type(x) is np.ndarray and x.size]
@@ -161,10 +179,17 @@ def _sharing_memory(inputs: Sequence[Any]) -> set[int]:
     return shared
 
 
-def unfolded(data: np.ndarray) -> Any:
+def current_trace() -> Trace | None:
+    return MODE.get().recorder  # type: ignore[return-value]
+
+
+def _stopped(parent: Node | None, data: Any) -> Value:
+    return stop.record(Node(stop, [parent], [data], {}, data, TRACED), MODE.get())
+
+
+def traced_constant(data: np.ndarray) -> Any:
     """A constant whose uses a running trace records, in place of the large results of those."""
-    mode = MODE.get()
-    return data if mode.trace is None else stop.record([None], [data], {}, data, TRACED, mode)
+    return data if current_trace() is None else _stopped(None, data)
 
 
 def record(
@@ -175,9 +200,10 @@ def record(
 ) -> tuple[Recording, list[Any]]:
     """Trace a function of arrays. Also gives the numbers that the graph's outputs had."""
     if trace is None:
-        running = MODE.get().trace
+        running = current_trace()
         trace = Trace(all_live) if running is None else running.nested(all_live)
-    with entering(Mode(EVERYONE, trace, lean=True, sealed=trace.outside.sealed)):
+    seals = [IN_CUSTOM_RULE] * (IN_CUSTOM_RULE in trace.outside.interceptors)
+    with MODE.using(Mode(ALL_TAGS, (*seals, trace), frees_unread=True)):
         try:
             with watching_refusals() as caught:
                 result = function(*map(trace.add_input, inputs))
@@ -192,7 +218,7 @@ def record(
         for position, y in enumerate(leaves):
             if isinstance(y, Value | np.ndarray):
                 leaves[position] = Slot(len(outputs))
-                outputs.append(y._current() if isinstance(y, Value) else snapshot(as_real(y)))
+                outputs.append(y._resolve() if isinstance(y, Value) else snapshot(as_real(y)))
             elif not isinstance(y, IMMUTABLE):
                 raise TypeError(
                     f"A traced function returned a {type(y).__name__}. Return arrays and numbers, "
@@ -203,6 +229,6 @@ def record(
     captured = [i.original for i in trace.inputs[len(inputs) :]]
     numbers = [y._data if isinstance(y, Value) else y for y in outputs]
     graph = trace.graph(outputs)
-    notes = trace.is_particular, trace.substituted, str(caught[-1]) if caught else None
+    notes = trace.depends_on_layout, trace.substituted, str(caught[-1]) if caught else None
     caught.clear()
     return Recording(graph, captured, written, structure, leaves, *notes), numbers

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from autograd.core.value import Value
+from autograd.engine.operation import operand
 from autograd.ops.dispatch import as_array, floating
 from autograd.ops.python_floats import is_python_number
-from autograd.primitive import operand
-from autograd.support.arrays import as_floats, float_dtype, shape_of
-from autograd.support.names import place
-from autograd.support.overrides import has_labels
-from autograd.support.trees import Structure, flatten_arguments, replaced
-from autograd.value import Value
+from autograd.util.arrays import as_floats, float_dtype, shape_of
+from autograd.util.names import place
+from autograd.util.overrides import has_labels
+from autograd.util.trees import Structure, flatten_arguments, replaced
 
 Argnums = int | tuple[int, ...]
 Function = Callable[..., Any]
@@ -34,7 +34,7 @@ def plain_copy(leaf: Any) -> Any:
         return float(leaf._data if isinstance(leaf, Value) else leaf)
     if has_labels(leaf):
         return leaf.astype(float)
-    return as_floats(leaf._current()._data if isinstance(leaf, Value) else leaf)
+    return as_floats(leaf._resolve()._data if isinstance(leaf, Value) else leaf)
 
 
 def select(

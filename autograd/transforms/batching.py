@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.ops import indexing, shapes
-from autograd.support.arrays import shape_of
-from autograd.support.keeping import stand_in
-from autograd.support.traits import Family
+from autograd.engine.traits import Family
+from autograd.ops.indexing import primitives as indexing
+from autograd.ops.shapes import reshaping as shapes
 from autograd.tracing.graph import Graph, Step, apply_step
 from autograd.transforms.checkpoint import checkpoint
+from autograd.util.arrays import blank, shape_of
 
 
 class Batched(NamedTuple):
@@ -116,7 +116,7 @@ def _index(step: Step, args: list[Any], size: int) -> Any:
         out = step.op.apply(unwrapped(x), *arrays, index=batch_index)
         return np.moveaxis(out, in_front, in_place) if at else out
 
-    rank = stand_in(shape_of(x), step.spec.dtype)[layout.basic if arrays else template].ndim
+    rank = blank(shape_of(x))[layout.basic if arrays else template].ndim
     rank += picked - (len(layout.axes) if arrays else 0)
     new = _aligned(Batched(with_batch(new, size)), rank)
     new = np.moveaxis(new, in_place, in_front) if at else new

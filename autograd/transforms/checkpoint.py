@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from autograd.context import MODE
+from autograd.core.mode import MODE
 from autograd.tracing.trace import record
 from autograd.transforms.arguments import Function
 from autograd.transforms.subroutine import Subroutine

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from autograd.context import no_grad
-from autograd.support.arrays import as_floats
+from autograd.core.mode import no_grad
 from autograd.transforms.arguments import Argnums, Function, flatten, select
 from autograd.transforms.forward import push, transposed
 from autograd.transforms.jacobian import check_size, for_each_seed, jacobian
 from autograd.transforms.reverse import gradient_for
 from autograd.transforms.tape import Tape
 from autograd.transforms.wrapper import calls_at_once, transform, wraps
+from autograd.util.arrays import as_floats
 
 
 @transform

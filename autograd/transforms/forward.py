@@ -9,25 +9,27 @@ from typing import Any
 
 import numpy as np
 
-from autograd.context import TRANSPOSING
-from autograd.support.arrays import float_dtype
 from autograd.transforms.arguments import Argnums, Function, matching, select
 from autograd.transforms.tape import Tape
 from autograd.transforms.wrapper import calls_at_once
+from autograd.util.arrays import float_dtype
+from autograd.util.per_thread import PerThread
+
+# Forward mode is running the rules, and counts on their being linear in the cotangent.
+TRANSPOSING = PerThread("transposing", False)
 
 # Where the pullback is taken. Ones would cancel behind a softmax or a difference, and then send a
 # custom rule down its shortcut for a zero cotangent.
-_UNREMARKABLE = np.sqrt(np.arange(2, 1011) / 1013)
+_GENERIC_COTANGENT = np.sqrt(np.arange(2, 1011) / 1013)
 
 
 def transposed(tape: Tape) -> Tape:
     """The tape whose `pull` pushes tangents of the inputs of `tape` forward to its outputs."""
-    anywhere = [np.resize(_UNREMARKABLE.astype(float_dtype(y)), y.shape)[()] for y in tape.outputs]
-    token = TRANSPOSING.set(True)
-    try:
+    anywhere = [
+        np.resize(_GENERIC_COTANGENT.astype(float_dtype(y)), y.shape)[()] for y in tape.outputs
+    ]
+    with TRANSPOSING.using(True):
         return Tape(lambda *cotangents: tape.pull(cotangents), anywhere)
-    finally:
-        TRANSPOSING.reset(token)
 
 
 @calls_at_once

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from autograd.context import MODE
+from autograd.core.mode import MODE
+from autograd.core.value import Value, constant
 from autograd.errors import NotDifferentiableError
 from autograd.tracing.graph import Graph, GuardFailed
-from autograd.tracing.trace import record, unfolded
+from autograd.tracing.trace import record, traced_constant
 from autograd.transforms.arguments import Argnums, Function, select
 from autograd.transforms.batching import Batched, replay_batched, with_batch
 from autograd.transforms.forward import transposed
 from autograd.transforms.tape import Tape
 from autograd.transforms.wrapper import transform, wraps
-from autograd.value import Value, constant
 
 MOST_ENTRIES = 1 << 28  # in a dense result: 2 GiB of float64
 BLOCK_ENTRIES = 1 << 21  # in the largest array of one block of seeds
@@ -95,14 +95,14 @@ def for_each_seed(
     blocks = []
     for chosen in _blocks(size, recording.graph):
         try:
-            inputs = [Batched(unfolded(chosen)), *recording.captured]
+            inputs = [Batched(traced_constant(chosen)), *recording.captured]
             rows = recording.result_leaves(replay_batched(recording.graph, inputs))
             blocks.append([with_batch(row, len(chosen)) for row in rows])
         except GuardFailed:  # a custom rule branches on its cotangent
             blocks.append([np.stack(rows) for rows in zip(*map(pull_one, chosen))])
     stacks = [np.concatenate(parts) for parts in zip(*blocks)]
     stacks = [stack.reshape(shape + stack.shape[1:])[()] for stack in stacks]
-    is_followed = tape.followers & MODE.get().visible
+    is_followed = tape.outer_tags & MODE.get().visible
     return [constant(x) if is_followed and not isinstance(x, Value) else x for x in stacks]
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from autograd.support.arrays import filled_like
 from autograd.transforms.arguments import Argnums, Function, matching, select
 from autograd.transforms.tape import Tape
 from autograd.transforms.wrapper import calls_at_once, transform, wraps
+from autograd.util.arrays import filled_like
 
 
 def _scalar_output(tape: Tape, caller: str) -> Any:

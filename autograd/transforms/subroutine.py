@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from autograd.context import MODE
-from autograd.ops.elementwise import elementwise
-from autograd.primitive import admit, builtin
-from autograd.support.traits import Family, Flow
-from autograd.support.trees import replaced
+from autograd.core.mode import MODE
+from autograd.core.value import Value, as_visible
+from autograd.engine.operation import builtin
+from autograd.engine.traits import Family, MaskRule
+from autograd.ops.elementwise.arithmetic import elementwise
 from autograd.tracing.graph import Graph
+from autograd.tracing.trace import current_trace
 from autograd.transforms.tape import Tape
-from autograd.value import Value
+from autograd.util.trees import replaced
 
 # The compiler does not merge what follows this with the first computation, whose results it
 # would then have to keep.
-again = elementwise(lambda x: x, lambda g, out, x: g, name="recompute", flow=Flow.PASSES)
+again = elementwise(lambda x: x, lambda g, _out, _x: g, name="recompute", mask_rule=MaskRule.PASSES)
 
 
 class Subroutine:
@@ -38,11 +39,11 @@ class Subroutine:
     def __call__(self, inputs: Sequence[Any]) -> list[Any]:
         """The outputs: Values where they are computed from one, and plain arrays elsewhere."""
         mode = MODE.get()
-        inputs = [admit(x, mode) for x in inputs]
+        inputs = [as_visible(x, mode) for x in inputs]
         live = sum(1 << at for at, x in enumerate(inputs) if isinstance(x, Value) and x._tags)
         outputs = list(subroutine(*inputs, body=self))
         for at, y in enumerate(outputs):
-            if isinstance(y, Value) and mode.trace is None and not self.sources[at] & live:
+            if isinstance(y, Value) and current_trace() is None and not self.sources[at] & live:
                 outputs[at] = np.copy(y._data)[()]
         return outputs
 
@@ -58,13 +59,16 @@ def _pull(graph: Graph, wanted: Any, cotangents: Any, masks: Any, inputs: Any) -
     tape = Tape(of_wanted, [inputs[at] for at in positions])
     sweep = tape.sweep(cotangents, masks, masks_out=True, keep=False)
     nodes = replaced([None] * len(inputs), positions, [node for node, *_ in tape.inputs])
-    return tuple(map(sweep.cotangents.get, nodes)), tuple(map(sweep.masks.get, nodes))
+    return tuple(
+        tuple([totals.take(node, True) if node in totals else None for node in nodes])
+        for totals in (sweep.cotangents, sweep.masks)
+    )
 
 
 subroutine = builtin(
     lambda *inputs, body: tuple(body.run(*inputs)),
-    vjp=lambda g, out, *inputs, masks, wanted, body: body.pull(tuple(wanted), g, masks, inputs),
+    vjp=lambda g, _out, *inputs, masks, wanted, body: body.pull(tuple(wanted), g, masks, inputs),
     name="subroutine",
     family=Family.SUBROUTINE,
-    flow=Flow.DELEGATES,
+    mask_rule=MaskRule.DELEGATES,
 )

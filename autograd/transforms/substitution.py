@@ -2,14 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from autograd.context import MODE, entering
+from autograd.core.hooks import Interceptor
+from autograd.core.mode import MODE, Mode
+from autograd.core.value import Value, constant, value_of
+from autograd.engine.aliasing import View
 from autograd.ops.dispatch import as_array
-from autograd.support.trees import flatten_results
-from autograd.value import Value, constant, handle
+from autograd.tracing.trace import current_trace
+from autograd.util.trees import flatten_results
+
+
+class Substitution(Interceptor):
+    def __init__(self, table: Mapping[int, Value | None]) -> None:
+        self.table = table  # by the id of the Value that each stands for; None forbids its use
+
+    def resolve(self, value: Value) -> Value:
+        if type(value._alias) is View and id(value._alias.root) in self.table:
+            return value._alias.taken_again()
+        substitute = self.table.get(id(value), value)
+        if substitute is None:
+            raise TypeError(
+                "A primitive closes over a Value that has a substitute, as the parameters have "
+                "in nn.fit. Pass each Value that it uses as an argument."
+            )
+        return substitute
+
+
+def substitutes_of(mode: Mode) -> Mapping[int, Value | None]:
+    first = mode.interceptors[0] if mode.interceptors else None
+    return first.table if type(first) is Substitution else {}
+
+
+def with_substitutes(mode: Mode, table: Mapping[int, Value | None]) -> Mode:
+    others = [i for i in mode.interceptors if type(i) is not Substitution]
+    return Mode(mode.visible, (Substitution(table), *others), mode.frees_unread) if table else mode
 
 
 @contextmanager
@@ -31,7 +60,7 @@ def substituting(values: Any, substitutes: Any) -> Iterator[None]:
         new = structure.flatten_up_to(substitutes)
     except ValueError as error:
         raise ValueError(f"The substitutes do not have the structure {structure}.") from error
-    table = dict(mode.substitutes or {})
+    table = dict(substitutes_of(mode))
     for value, x in zip(old, map(as_array, new)):
         if not isinstance(value, Value):
             raise TypeError(f"Only a Value can have a substitute, not a {type(value).__name__}.")
@@ -41,8 +70,8 @@ def substituting(values: Any, substitutes: Any) -> Iterator[None]:
                 f"shape {x.shape} and {x.dtype}."
             )
         # A handle of its own, which nothing is substituted for in turn.
-        x = x._current() if isinstance(x, Value) else constant(x.copy())
-        names = [value] if mode.trace is None else mode.trace.note_substitution(value)
-        table |= dict.fromkeys(map(id, names), handle(x._data, x._node, x._tags))
-    with entering(mode.with_substitutes(table)):
+        x = x._resolve() if isinstance(x, Value) else constant(x.copy())
+        names = [value] if (trace := current_trace()) is None else trace.note_substitution(value)
+        table |= dict.fromkeys(map(id, names), value_of(x._data, x._node, x._tags))
+    with MODE.using(with_substitutes(mode, table)):
         yield

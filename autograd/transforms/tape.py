@@ -7,18 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from autograd.backward import Sweep
-from autograd.context import MODE, TRACED, Mode, borrow_tag, entering, no_grad, return_tag
-from autograd.node import Node, leaf, tick
+from autograd.core.backward import Step
+from autograd.core.mode import MODE, TRACED, Mode, borrow_tag, no_grad, return_tag
+from autograd.core.node import Args, Node, leaf, tick
+from autograd.core.value import Value, as_visible, constant, value_of
+from autograd.engine.masks import MaskedSweep
+from autograd.engine.operation import identity
 from autograd.ops.dispatch import as_array
 from autograd.ops.labels import labelled_like
 from autograd.ops.python_floats import as_python_float, is_python_number
-from autograd.primitive import admit, identity
-from autograd.refusals import noted, watching_refusals
-from autograd.support.arrays import agrees
-from autograd.support.trees import flatten_results, tree_map
+from autograd.tracing.trace import current_trace
 from autograd.transforms.arguments import Function, differentiable, plain_copy
-from autograd.value import Value, constant, handle
+from autograd.util.arrays import agrees
+from autograd.util.refusals import noted, watching_refusals
+from autograd.util.scopes import SCOPE, Scope
+from autograd.util.trees import flatten_results, tree_map
 
 
 class Tape:
@@ -37,12 +40,12 @@ class Tape:
                 (variable._node, variable.shape, variable.dtype) for variable in variables
             ]
             self.floor = tick()
-            with entering(mode.seeing(mode.visible | self.tag, lean=True)):
+            with MODE.using(mode.with_visible(mode.visible | self.tag, frees_unread=True)):
                 with watching_refusals() as caught:
                     result = function(*map(_like_original, variables, inputs))
                 result, aux = _split_aux(result) if has_aux else (result, None)
                 outputs, self.structure = flatten_results(result)
-                outputs = [admit(_output(output), MODE.get()) for output in outputs]
+                outputs = [as_visible(_output(output), MODE.get()) for output in outputs]
                 self.aux = aux if aux is None else tree_map(self._release, aux)
                 self.outputs = [self._release(output) for output in outputs]
         finally:
@@ -50,19 +53,19 @@ class Tape:
         self.roots = [(y._node, y._tags) if isinstance(y, Value) else None for y in outputs]
         if caught:
             self._check_detour(caught, function, inputs, has_aux)
-        self.followers = 0  # who else follows an input or a result
+        self.outer_tags = 0  # of those who track an input or a result
         for y in (*variables, *self.outputs):
             if isinstance(y, Value):
-                self.followers |= y._tags & ~(self.tag | TRACED)
+                self.outer_tags |= y._tags & ~(self.tag | TRACED)
 
     def _variable(self, x: Any, mode: Mode) -> Value:
-        x = admit(differentiable(x), mode)
+        x = as_visible(differentiable(x), mode)
         if not isinstance(x, Value):
-            return handle(x, leaf(x, self.tag), self.tag)
+            return value_of(x, leaf(x, self.tag), self.tag)
         tags = x._tags | self.tag
         node = Node(identity, [x._node], [x._data], {}, x._data, tags)
         node.name = x.name
-        return handle(x._data, node, tags)
+        return value_of(x._data, node, tags)
 
     def _check_detour(
         self, caught: list[TypeError], function: Function, inputs: Sequence[Any], has_aux: bool
@@ -71,7 +74,7 @@ class Tape:
         refusal = caught.pop()
         caught.clear()
         if any(root and root[1] & self.tag for root in self.roots):
-            if MODE.get().trace is not None:  # which is discarded, for a call on plain numbers
+            if current_trace() is not None:  # which is discarded, for a call on plain numbers
                 noted(refusal)
                 return
             with no_grad():
@@ -83,48 +86,50 @@ class Tape:
         raise noted(refusal)
 
     def _release(self, y: Any) -> Any:
-        """A result for the caller: a plain array unless somebody else still follows it."""
+        """A result for the caller: a plain array unless somebody else still tracks it."""
         if not isinstance(y, Value):
             return y
-        y = admit(y, MODE.get())
+        y = as_visible(y, MODE.get())
         tags = y._tags & ~self.tag
-        return handle(y._data, y._node, tags) if tags else _private_copy(y._data)
+        return value_of(y._data, y._node, tags) if tags else _private_copy(y._data)
 
-    def sweep(self, cotangents: Sequence[Any], masks: Any, masks_out: bool, keep: bool) -> Sweep:
+    def sweep(
+        self, cotangents: Args, masks: Args | None, masks_out: bool, keep: bool
+    ) -> MaskedSweep:
         mode = MODE.get()
         seeds = zip(self.roots, cotangents, masks or [None] * len(cotangents))
-        sweep = Sweep(self.tag, self.floor, masks_out=masks_out)
-        sweep.oldest = self.start
+        sweep = MaskedSweep(self.tag, self.floor, masks_out)
+        sweep.tag_start = self.start
         for root, g, mask in seeds:
             if root is not None and root[1] & self.tag and g is not None:
-                sweep.outer |= root[1] & mode.visible & ~self.tag
-                sweep.send(root[0], _followed(g, mode), _followed(mask, mode))
+                sweep.outer_tags |= root[1] & mode.visible & ~self.tag
+                sweep.send_masked(root[0], _if_tracked(g, mode), _if_tracked(mask, mode))
         if not keep:  # the sweep alone holds the graph now, and frees it as it goes
             self.roots = []
             seeds = root = None  # type: ignore[assignment]
-        with entering(mode.seeing(mode.visible, lean=True)):
-            sweep.run()
+        with MODE.using(mode.with_visible(mode.visible, frees_unread=True)):
+            sweep.run(step=_in_mirrored_scopes(sweep.step) if sweep.outer_tags else None)
         return sweep
 
-    def pull(self, cotangents: Sequence[Any], masks: Any = None, keep: bool = True) -> list[Any]:
+    def pull(self, cotangents: Args, masks: Args | None = None, keep: bool = True) -> list[Any]:
         """The cotangents of the inputs, from those of the outputs (None for a zero)."""
         totals = self.sweep(cotangents, masks, False, keep).cotangents
         seen: set[int] = set(map(id, cotangents))
         gradients = []
         for node, shape, dtype in self.inputs:
-            g = totals.get(node)
+            g = totals.take(node, True) if node in totals else None
             if g is None:
                 g = np.zeros(shape, dtype)
             elif isinstance(g, Value):
-                g = admit(g, MODE.get())
+                g = as_visible(g, MODE.get())
                 g = g.copy() if g._tags else np.copy(g._data)
             elif g.base is not None or id(g) in seen:
                 g = g.copy()
             seen.add(id(g))
             if not isinstance(g, Value):
                 g = g if shape else g[()]
-                # Whether a gradient is a Value must not hang on whether it happens to be constant.
-                g = constant(g) if self.followers & MODE.get().visible else g
+                # Return a Value even if this gradient is constant.
+                g = constant(g) if self.outer_tags & MODE.get().visible else g
             gradients.append(g)
         return gradients
 
@@ -142,9 +147,9 @@ def _private_copy(data: Any) -> Any:
     return data if isinstance(data, np.generic) else np.copy(data)[()]
 
 
-def _followed(x: Any, mode: Mode) -> Any:
-    """`x` as a Value only if somebody follows it, so that a sweep is bare whenever it can be."""
-    x = admit(x, mode)
+def _if_tracked(x: Any, mode: Mode) -> Any:
+    """`x` as a Value only if it is tracked, so that a sweep runs on plain arrays where it can."""
+    x = as_visible(x, mode)
     return x._data if isinstance(x, Value) and not x._tags else x
 
 
@@ -159,3 +164,26 @@ def _split_aux(result: Any) -> tuple[Any, Any]:
     if not isinstance(result, tuple | list) or len(result) != 2:
         raise TypeError("With has_aux=True the function must return a pair, (result, aux).")
     return result[0], result[1]
+
+
+def _in_mirrored_scopes(step: Step) -> Step:
+    """A sweep's `step`, with what it records in scopes that mirror those of the forward pass."""
+    around = SCOPE.get()
+    mirrors = dict.fromkeys([None, around], Scope("backward", around, False))
+
+    def labelled(node: Any, g: Any) -> None:
+        scope, unmirrored = node.scope, []
+        while scope not in mirrors:
+            unmirrored.append(scope)
+            scope = scope.parent
+        mirror = mirrors[scope]
+        for scope in reversed(unmirrored):
+            name = f"∂ {scope.name}" if scope.operation else scope.name
+            mirror = mirrors[scope] = Scope(name, mirror, scope.operation)
+        token = SCOPE.set(Scope(f"∂ {node.op.name}", mirror, True))
+        try:
+            step(node, g)
+        finally:
+            SCOPE.reset(token)
+
+    return labelled

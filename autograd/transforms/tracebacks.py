@@ -12,7 +12,7 @@ from collections.abc import Callable
 from types import CodeType, TracebackType
 from typing import Any
 
-from autograd.support.ownership import is_engine
+from autograd.util.ownership import is_engine
 
 
 def code_of(function: Callable[..., Any]) -> CodeType | None:

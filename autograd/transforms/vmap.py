@@ -12,20 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from autograd.context import MODE
+from autograd.core.mode import MODE
+from autograd.core.value import Value, as_visible
 from autograd.ops.dispatch import as_array
-from autograd.primitive import admit
-from autograd.support.arrays import NUMBERS, shape_of
-from autograd.support.keeping import same_bits
-from autograd.support.names import place
-from autograd.support.trees import (
-    Structure,
-    flatten_arguments,
-    flatten_results,
-    is_list_of_numbers,
-    replaced,
-    spread_over,
-)
 from autograd.tracing.arguments import (
     LISTS_STAY,
     containers,
@@ -34,12 +23,22 @@ from autograd.tracing.arguments import (
     replay_once,
 )
 from autograd.tracing.graph import GuardFailed
-from autograd.tracing.observer import Observer
+from autograd.tracing.state.observer import Observer
 from autograd.tracing.trace import record
 from autograd.transforms.arguments import Function
 from autograd.transforms.batching import Batched, example, replay_batched, with_batch
 from autograd.transforms.wrapper import transform, wraps
-from autograd.value import Value
+from autograd.util.arrays import NUMBERS, shape_of
+from autograd.util.memory import same_bits
+from autograd.util.names import place
+from autograd.util.trees import (
+    Structure,
+    flatten_arguments,
+    flatten_results,
+    is_list_of_numbers,
+    replaced,
+    spread_over,
+)
 
 Result = tuple[list[Any], Structure]
 _ARRAYS = (Value, np.ndarray, *NUMBERS)
@@ -245,4 +244,4 @@ def _placed(y: Any, axis: int | None, size: int) -> Any:
         )
     if has_own_meaning(y):
         return y
-    return np.copy(admit(y, MODE.get())) if shape_of(y) else y
+    return np.copy(as_visible(y, MODE.get())) if shape_of(y) else y

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 
 import numpy as np
 import pytest
@@ -10,11 +11,11 @@ from hypothesis import strategies as st
 import autograd as ag
 from autograd.check.comparison import gradient_of
 from autograd.check.history import History
-from autograd.support.registry import PRIMITIVES
+from autograd.engine.accumulate import SparseUpdate
+from autograd.engine.operation import PRIMITIVES
 from autograd.testing.checks import Case
 from autograd.testing.factory import for_calls
 from autograd.testing.strategies import REAL, Form
-from autograd.totals import Patch
 from tests.ops.entries import Entry
 from tests.ops.test_coverage import ENTRIES
 
@@ -81,7 +82,7 @@ def examples():
 
 
 def too_large(part, like):
-    if type(part) is Patch:
+    if type(part) is SparseUpdate:
         part = part.edit(np.zeros(like.shape) if part.start is None else np.copy(part.start))
     return None if part is None else part * 1.001
 
@@ -99,7 +100,7 @@ def planted(op, position):
         return list(map(too_large, result, args))
 
     before = dict(vars(op))
-    vars(op).pop("reads", None)
+    op.reads = itertools.repeat(-1)
     if position is None:
         right, op.vjp = op.vjp, vjp
     else:

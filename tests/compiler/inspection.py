@@ -1,7 +1,7 @@
 """Looking inside a compiled function."""
 
 import autograd as ag
-from autograd.compiler.native import Segment
+from autograd.compiler.runtime.link import Segment
 
 
 def programs(compiled):

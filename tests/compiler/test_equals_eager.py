@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.compiler import machine
+from autograd.compiler.codegen import llvm as machine
 from tests.compiler.inspection import compile_for, numpy_calls, programs, stages
 from tests.random_programs import (
     LARGE_SIZES,

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import autograd as ag
-from autograd.compiler import memory
-from autograd.compiler.kernels import Buffer
-from autograd.compiler.strides import Window, compose, whole
+from autograd.compiler.ir.kernels import Buffer
+from autograd.compiler.ir.strides import Window, compose, whole
+from autograd.compiler.schedule import memory
 from tests.compiler.inspection import (
     compile_for,
     kernels,

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import autograd as ag
-from autograd.compiler import machine, symbols
-from autograd.compiler.emit.builder import Code, Type, module
-from autograd.compiler.emit.operations import OPERATIONS
+from autograd.compiler.codegen import llvm as machine
+from autograd.compiler.codegen import symbols
+from autograd.compiler.codegen.builder import Code, Type, module
+from autograd.compiler.codegen.operations import OPERATIONS
 from tests.compiler.inspection import compile_for, numpy_calls
 
 

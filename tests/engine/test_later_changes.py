@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import autograd as ag
-from autograd.support.keeping import SMALL
+from autograd.util.arrays import SMALL
 
 sizes = pytest.mark.parametrize("n", [4, 2 * SMALL])
 product = ag.primitive(np.multiply, lambda g, out, x, y: g * y, lambda g, out, x, y: g * x)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import autograd as ag
-from autograd.ops import indexing
+from autograd.ops.indexing import primitives as indexing
 
 sizes = pytest.mark.parametrize("n", [3, 30])
 

@@ -12,9 +12,9 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.support.keeping import SMALL
 from autograd.testing.differences import slope
 from autograd.testing.strategies import indices
+from autograd.util.arrays import SMALL
 
 SHAPES = [(5,), (3, 4), (2, 3, 2), (SMALL + 4,), (SMALL // 8, 12), (6, SMALL // 16, 4)]
 TINY = 1e-40

@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import autograd as ag
-from autograd.ops.dispatch import public_name, register_special
-from autograd.support.registry import FUNCTIONS
+from autograd.ops.dispatch import FUNCTIONS, public_name, register_special
 from autograd.testing.checks import Case
 from autograd.testing.factory import for_calls
 from tests.ops.test_coverage import ENTRIES

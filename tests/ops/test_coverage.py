@@ -3,16 +3,22 @@
 import importlib
 from pathlib import Path
 
-from autograd.support.registry import FUNCTIONS, PRIMITIVES
+from autograd.engine.operation import PRIMITIVES
+from autograd.ops.dispatch import FUNCTIONS
 from autograd.testing.checks import Case, first_derivative, value
 from autograd.testing.factory import for_calls
 from tests.ops.entries import calls_deprecated_functions, name_of
 
+
+def _module(path):
+    return ".".join(path.relative_to(Path(__file__).parents[2]).with_suffix("").parts)
+
+
 ENTRIES = [
     entry
-    for path in sorted(Path(__file__).parent.glob("test_*.py"))
+    for path in sorted(Path(__file__).parent.rglob("test_*.py"))
     if path.stem not in ("test_coverage", "test_function_list")
-    for entry in getattr(importlib.import_module(f"tests.ops.{path.stem}"), "ENTRIES", [])
+    for entry in getattr(importlib.import_module(_module(path)), "ENTRIES", [])
 ]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import autograd as ag
-from autograd.support.registry import PRIMITIVES
+from autograd.engine.operation import PRIMITIVES
 from tests.transforms.helpers import assert_same, counted, normal
 
 X = normal(3)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from autograd.engine.operation import Operation
 from autograd.ops.dispatch import implements
 from autograd.ops.linalg.matrices import eye_like, stacked, undefined_where
 from autograd.ops.linalg.solving import inv
-from autograd.primitive import Primitive
 
 SlogdetResult = type(np.linalg.slogdet(np.empty((0, 0))))
 
@@ -57,7 +57,7 @@ def _cofactors_slope(a: Any, e: Any) -> Any:
     return (sign * (u @ slope @ vh)).astype(np.result_type(a, e), copy=False)
 
 
-def _third_derivative(g: Any, out: Any, a: Any, e: Any) -> Any:
+def _third_derivative(g: Any, _out: Any, a: Any, e: Any) -> Any:
     # The derivative along e is the sum of the determinants with one row taken from e.
     row = eye_like(a)[:, :, None] != 0
     a, e, g = (x[..., None, :, :] for x in (a, e, g))
@@ -65,15 +65,15 @@ def _third_derivative(g: Any, out: Any, a: Any, e: Any) -> Any:
     return np.sum(np.where(row, 0, terms), axis=-3)
 
 
-cofactors_slope: Primitive = stacked(
+cofactors_slope: Operation = stacked(
     _cofactors_slope,
     _third_derivative,
-    lambda g, out, a, e: cofactors_slope(a, g),
+    lambda g, _out, a, _e: cofactors_slope(a, g),
     name="cofactors_slope",
     core=(2, 2),
 )
-cofactors = stacked(_cofactors, lambda g, out, a: cofactors_slope(a, g), name="cofactors")
-det = stacked(np.linalg.det, lambda g, out, a: g[..., None, None] * cofactors(a), name="det")
+cofactors = stacked(_cofactors, lambda g, _out, a: cofactors_slope(a, g), name="cofactors")
+det = stacked(np.linalg.det, lambda g, _out, a: g[..., None, None] * cofactors(a), name="det")
 
 
 def inverse_or_nan(a: Any, singular: Any) -> Any:

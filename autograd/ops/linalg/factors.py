@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from autograd.engine.operation import stop
+from autograd.engine.traits import MaskRule
 from autograd.errors import unsupported
 from autograd.ops.dispatch import implements
 from autograd.ops.linalg.matrices import (
@@ -19,14 +21,12 @@ from autograd.ops.linalg.matrices import (
 )
 from autograd.ops.linalg.solving import solve, substitute, triangular_inverse
 from autograd.ops.linalg.spectra import live_columns
-from autograd.primitive import stop
-from autograd.support.arrays import or_zeros
-from autograd.support.traits import Flow
+from autograd.util.arrays import or_zeros
 
 QRResult = type(np.linalg.qr(np.empty((0, 0))))
 
 
-def _cholesky_rule(g: Any, out: Any, a: Any, upper: bool) -> Any:
+def _cholesky_rule(g: Any, out: Any, _a: Any, upper: bool) -> Any:
     factor, g = (out.mT, g.mT) if upper else (out, g)
     middle = mirrored(factor.mT @ triangle(g, lower=True)) / 2
     inverse = triangular_inverse(factor)
@@ -57,8 +57,8 @@ def _through_complement(q: Any, g: Any, mask: Any) -> Any:
     return g @ z.mT + np.concatenate([-(z @ h.mT), h.mT], axis=-2)
 
 
-def _qr_rule(g: Any, out: Any, a: Any, masks: Any, wanted: Any, mode: str) -> Any:
-    m, n = a.shape[-2:]
+def _qr_rule(g: Any, out: Any, _a: Any, masks: Any, wanted: Any, mode: str) -> Any:
+    m, n = _a.shape[-2:]
     k = min(m, n)
     by_q, by_r = or_zeros(g, out)
     q, r = out[0][..., :k], out[1][..., :k, :k]
@@ -78,7 +78,10 @@ def _qr_rule(g: Any, out: Any, a: Any, masks: Any, wanted: Any, mode: str) -> An
 
 
 qr = stacked(
-    lambda a, mode: tuple(np.linalg.qr(a, mode)), vjp=_qr_rule, name="qr", flow=Flow.DELEGATES
+    lambda a, mode: tuple(np.linalg.qr(a, mode)),
+    vjp=_qr_rule,
+    name="qr",
+    mask_rule=MaskRule.DELEGATES,
 )
 
 

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from autograd.primitive import Primitive, Rule, builtin, stop
-from autograd.support.traits import Family
+from autograd.core.primitive import Rule
+from autograd.engine.operation import Operation, builtin, stop
+from autograd.engine.traits import Family
 
 
 def stacked(
     forward: Callable[..., Any], *rules: Rule, name: str, core: Any = (2,), **traits: Any
-) -> Primitive:
+) -> Operation:
     return builtin(forward, *rules, name=name, family=Family.STACKED, core=core, **traits)
 
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from autograd.engine.operation import stop
+from autograd.engine.traits import MaskRule
 from autograd.ops.dispatch import floating, implements
 from autograd.ops.linalg.determinants import inverse_or_nan, slogdet
 from autograd.ops.linalg.matrices import magnitude, require_matrix
-from autograd.ops.reductions import Axes, kept, reduction
-from autograd.primitive import stop
-from autograd.support.precision import loses_digits
-from autograd.support.shortcuts import count_along
-from autograd.support.traits import Flow
+from autograd.ops.reductions.basic import Axes, kept, reduction
+from autograd.util.fast_numpy import count_along
+from autograd.util.precision import loses_digits
 
 
 def _sum_of_squares(x: Any, axis: Axes) -> Any:
@@ -49,7 +49,7 @@ def _length_rule(g: Any, out: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
     return kept(g, axis, keepdims) * (x / kept(divisor, axis, keepdims))
 
 
-length = reduction(_length, _length_rule, name="norm", flow=Flow.SCALES)
+length = reduction(_length, _length_rule, name="norm", mask_rule=MaskRule.SCALES)
 
 
 def _with_cusp(norm: Any) -> Any:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd.ops.creation import assignable
+from autograd.engine.operation import Operation
 from autograd.ops.dispatch import as_array, floating, implements
 from autograd.ops.linalg.matrices import blocks, eye_like, magnitude, require_matrix, stacked
 from autograd.ops.linalg.solving import for_lapack, inv
-from autograd.primitive import Primitive
-from autograd.support.scopes import scope
+from autograd.ops.shapes.creation import assignable
+from autograd.util.scopes import scope
 
 
 def _cheapest_splits(sides: list[int]) -> dict[tuple[int, int], int]:
@@ -77,20 +77,20 @@ def _exponential_slope(a: Any, e: Any) -> Any:
     return (_exponential(whole)[..., :n, n:-2] * size).astype(np.result_type(a, e), copy=False)
 
 
-def _second_derivative(g: Any, out: Any, a: Any, e: Any) -> Any:
+def _second_derivative(g: Any, _out: Any, a: Any, e: Any) -> Any:
     n, size, zeros = a.shape[-1], magnitude(e), np.zeros(a.shape[-2:], a.dtype)
     at = blocks([[a.mT, (e / size).mT], [zeros, a.mT]])
     return exponential_slope(at, blocks([[g, zeros], [zeros, g]]))[..., :n, n:] * size
 
 
-exponential_slope: Primitive = stacked(
+exponential_slope: Operation = stacked(
     _exponential_slope,
     _second_derivative,
-    lambda g, out, a, e: exponential_slope(a.mT, g),
+    lambda g, _out, a, _e: exponential_slope(a.mT, g),
     name="expm_slope",
     core=(2, 2),
 )
-exponential = stacked(_exponential, lambda g, out, a: exponential_slope(a.mT, g), name="expm")
+exponential = stacked(_exponential, lambda g, _out, a: exponential_slope(a.mT, g), name="expm")
 
 
 @scope("ag.expm")

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd.engine.operation import Operation
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.linalg.matrices import (
     magnitude,
@@ -20,8 +21,7 @@ from autograd.ops.linalg.matrices import (
     undefined_where,
 )
 from autograd.ops.linalg.spectra import svd
-from autograd.primitive import Primitive
-from autograd.support.arrays import or_zeros
+from autograd.util.arrays import or_zeros
 
 _UNSET: Any = object()
 
@@ -35,12 +35,12 @@ def _stein(k: Any, m: Any, c: Any) -> Any:
     return u @ (u.mT @ c @ v / undefined_where(gaps <= resolution(gaps.dtype), gaps)) @ v.mT
 
 
-def _stein_rule(g: Any, x: Any, k: Any, m: Any, c: Any) -> Any:
+def _stein_rule(g: Any, x: Any, k: Any, m: Any, _c: Any) -> Any:
     by_c = stein(k, m, g)
     return by_c @ (x @ m).mT, (k @ x).mT @ by_c, by_c
 
 
-stein: Primitive = stacked(_stein, vjp=_stein_rule, name="stein", core=(2, 2, 2))
+stein: Operation = stacked(_stein, vjp=_stein_rule, name="stein", core=(2, 2, 2))
 
 
 def _truncated_inverse(a: Any, u: Any, s: Any, vh: Any, kept: Any) -> Any:
@@ -50,7 +50,9 @@ def _truncated_inverse(a: Any, u: Any, s: Any, vh: Any, kept: Any) -> Any:
     return (vh.mT * weights) @ u.mT, np.where(kept, 0, vh.mT) @ vh
 
 
-def _truncated_inverse_rule(g: Any, out: Any, a: Any, u: Any, s: Any, vh: Any, kept: Any) -> Any:
+def _truncated_inverse_rule(
+    g: Any, out: Any, a: Any, _u: Any, _s: Any, _vh: Any, _kept: Any
+) -> Any:
     # The factors are passed only to save computing them again, so `a` accounts for them all.
     p, dropped = out
     by_p, by_dropped = or_zeros(g, out)

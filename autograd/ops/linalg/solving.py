@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from autograd.engine.operation import Operation
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.linalg.matrices import eye_like, require_matrix, stacked, triangle
-from autograd.ops.products import summed_over_stack
-from autograd.primitive import Primitive
-from autograd.support.scopes import scope
+from autograd.ops.products.matrices import summed_over_stack
+from autograd.util.scopes import scope
 
 BLOCK = 32  # a triangle up to this size is not split
 
@@ -27,15 +27,15 @@ def _all_at_once(solver: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     return np.moveaxis(x.reshape(columns.shape), 0, -2)
 
 
-def _solve_rule(g: Any, x: Any, a: Any, b: Any) -> Any:
+def _solve_rule(g: Any, x: Any, a: Any, _b: Any) -> Any:
     by_b = solve(a.mT, g)
     return summed_over_stack(-by_b.mT, x.mT, a.ndim), by_b
 
 
-solve: Primitive = stacked(
+solve: Operation = stacked(
     lambda a, b: _all_at_once(np.linalg.solve, a, b), vjp=_solve_rule, name="solve", core=(2, 2)
 )
-inv = stacked(np.linalg.inv, lambda g, out, a: -(out.mT @ g @ out.mT), name="inv")
+inv = stacked(np.linalg.inv, lambda g, out, _a: -(out.mT @ g @ out.mT), name="inv")
 
 
 def _back_substitute(a: Any, b: Any) -> Any:
@@ -63,13 +63,13 @@ def _substitute(a: Any, b: Any, lower: bool, unit: bool = False, check: bool = F
 
 
 def _substitute_rule(
-    g: Any, x: Any, a: Any, b: Any, lower: bool, unit: bool = False, check: bool = False
+    g: Any, x: Any, a: Any, _b: Any, lower: bool, unit: bool = False, check: bool = False
 ) -> Any:
     by_b = substitute(a.mT, g, lower=not lower, unit=unit)
     return triangle(summed_over_stack(-by_b.mT, x.mT, a.ndim), lower, not unit), by_b
 
 
-substitute: Primitive = stacked(
+substitute: Operation = stacked(
     _substitute, vjp=_substitute_rule, name="solve_triangular", core=(2, 2)
 )
 
@@ -77,7 +77,7 @@ substitute: Primitive = stacked(
 # Of the lower triangle.
 triangular_inverse = stacked(
     lambda a: _substitute(a, np.broadcast_to(eye_like(a), a.shape), lower=True),
-    lambda g, out, a: triangle(-(out.mT @ g @ out.mT), lower=True),
+    lambda g, out, _a: triangle(-(out.mT @ g @ out.mT), lower=True),
     name="triangular_inverse",
 )
 

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from autograd.engine.operation import stop
+from autograd.engine.traits import MaskRule
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.linalg.matrices import (
     folded,
@@ -20,8 +22,6 @@ from autograd.ops.linalg.matrices import (
     stacked,
     undefined_where,
 )
-from autograd.primitive import stop
-from autograd.support.traits import Flow
 
 EighResult = type(np.linalg.eigh(np.empty((0, 0))))
 SVDResult = type(np.linalg.svd(np.empty((0, 0))))
@@ -60,7 +60,7 @@ def _through_values(left: Any, values: Any, right: Any, g: Any, mask: Any) -> An
     return (left * g[..., None, :]) @ right.mT
 
 
-def _eigh_rule(g: Any, out: Any, a: Any, masks: Any, wanted: Any, UPLO: str) -> Any:
+def _eigh_rule(g: Any, out: Any, _a: Any, masks: Any, wanted: Any, UPLO: str) -> Any:
     w, v = out
     parts = [] if g[0] is None else [_through_values(v, w, v, g[0], masks[0])]
     if g[1] is not None:
@@ -69,7 +69,10 @@ def _eigh_rule(g: Any, out: Any, a: Any, masks: Any, wanted: Any, UPLO: str) -> 
 
 
 eigh = stacked(
-    lambda a, UPLO: tuple(np.linalg.eigh(a, UPLO)), vjp=_eigh_rule, name="eigh", flow=Flow.DELEGATES
+    lambda a, UPLO: tuple(np.linalg.eigh(a, UPLO)),
+    vjp=_eigh_rule,
+    name="eigh",
+    mask_rule=MaskRule.DELEGATES,
 )
 
 
@@ -103,7 +106,7 @@ def _through_vectors(whole: Any, s: Any, g: Any, mask: Any) -> Any:
     return result
 
 
-def _svd_rule(g: Any, out: Any, a: Any, masks: Any, wanted: Any, full_matrices: bool) -> Any:
+def _svd_rule(g: Any, out: Any, _a: Any, masks: Any, wanted: Any, full_matrices: bool) -> Any:
     (by_u, by_s, by_vh), s = g, out[1]
     u, v = out[0][..., : s.shape[-1]], out[2].mT[..., : s.shape[-1]]
     parts = []
@@ -125,7 +128,7 @@ svd = stacked(
     lambda a, full_matrices: tuple(np.linalg.svd(a, full_matrices)),
     vjp=_svd_rule,
     name="svd",
-    flow=Flow.DELEGATES,
+    mask_rule=MaskRule.DELEGATES,
 )
 
 

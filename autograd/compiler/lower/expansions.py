@@ -1,0 +1,124 @@
+"""Primitives that the compiler writes out in simpler operations, so that they fuse."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from autograd.compiler.lower import small_matrices
+from autograd.core.mode import EAGER, MODE
+from autograd.ops.elementwise.arithmetic import power_log
+from autograd.ops.elementwise.transcendental import decay, lead
+from autograd.ops.reductions.softmax import logsumexp, normalised
+from autograd.tracing.graph import Graph
+from autograd.tracing.trace import record
+
+SMALL_MATRIX = 4  # rows and columns
+LARGEST_TRIANGLE = 256  # beyond this, LAPACK is quicker
+
+
+class NoLowering(Exception):
+    """This step stays a call to NumPy."""
+
+
+# Both use `decay`, as their rules do, so a value and its slope share one exponential.
+
+
+def _logaddexp(x: Any, y: Any) -> Any:
+    return np.maximum(x, y) + np.log1p(decay(lead(x, y)))
+
+
+def _expit(x: Any) -> Any:
+    small = decay(x)
+    return np.where(x < 0, small, 1) / (1 + small)
+
+
+def _log_sum(x: Any, axis: Any, keepdims: bool, ufunc: np.ufunc) -> Any:
+    if ufunc is not np.logaddexp:
+        raise NoLowering
+    return logsumexp(x, axis, keepdims)
+
+
+def _cumsum(x: Any, axis: int, reverse: bool = False) -> Any:
+    n = x.shape[axis]
+    if n > 8:
+        raise NoLowering
+    counts = np.tri(n, dtype=bool)
+    terms = np.where(counts.T if reverse else counts, np.moveaxis(x, axis, -1)[..., None, :], 0)
+    return np.moveaxis(np.sum(terms, axis=-1), -1, axis)
+
+
+def _triangular_inverse(a: Any) -> Any:
+    """The inverses of diagonal blocks of size 1, 2, 4 and so on, all of one size at once."""
+    *stack, n, _ = a.shape
+    if not 0 < n <= LARGEST_TRIANGLE:
+        raise NoLowering
+    size = 1 << (n - 1).bit_length()
+    a = np.pad(a, [(0, 0)] * len(stack) + [(0, size - n)] * 2)
+    inverse = (1 / (np.diagonal(a, 0, -2, -1) + (np.arange(size) >= n)))[..., None, None]
+    while (half := inverse.shape[-1]) < size:
+        pairs = size // half // 2
+        corners = a.reshape(*stack, pairs, 2, half, pairs, 2, half)[..., 1, :, :, 0, :]
+        below = np.moveaxis(np.diagonal(corners, 0, -4, -2), -1, -3)
+        first, second = inverse[..., ::2, :, :], inverse[..., 1::2, :, :]
+        inverse = np.block(
+            [[first, np.zeros(first.shape, a.dtype)], [-second @ (below @ first), second]]
+        )
+    return inverse[..., 0, :n, :n]
+
+
+def _solve_by_factor(lower: Any, b: Any, transposed: bool) -> Any:
+    """NumPy has no triangular solver, so its users hand a Cholesky factor to the general one."""
+    n, columns = b.shape[-2:]
+    if lower.ndim > 2 or b.ndim > 2 or not 0 < n <= LARGEST_TRIANGLE or columns > SMALL_MATRIX:
+        raise NoLowering
+    diagonal = np.diagonal(lower)[:, None]
+    # Whole columns, zeros and all, so that every step of the substitution is the same kernel.
+    multiples = np.where(np.eye(n, dtype=bool), 0, lower if transposed else lower.T)
+    multiples, x = multiples.astype(np.float64) / diagonal, b.T.astype(np.float64)  # as NumPy does
+    for k in reversed(range(n)) if transposed else range(n):
+        x = x - x[:, k, None] * multiples[k]
+    return (x.T / diagonal).astype(b.dtype)
+
+
+def _if_small(function: Callable[..., Any]) -> Callable[..., Any]:
+    def expansion(a: Any, *others: Any, **keywords: Any) -> Any:
+        if not all(0 < n <= SMALL_MATRIX for x in (a, *others) for n in x.shape[-2:]):
+            raise NoLowering
+        return function(a, *others, **keywords)
+
+    return expansion
+
+
+# The name of a primitive -> what it computes, from arguments of the dtype of its result.
+EXPANSIONS: dict[str, Callable[..., Any]] = {
+    "logaddexp": _logaddexp,
+    "expit": _expit,
+    "sigmoid": _expit,
+    "log_expit": lambda x: -_logaddexp(0, -x),
+    "cumsum": _cumsum,
+    "power_log": lambda *args, logs: power_log.forward(*args, logs),
+    "triangular_inverse": _triangular_inverse,
+    "solve_by_factor": _solve_by_factor,
+    "log_sum": _log_sum,
+    "log_softmax": normalised.forward,
+    **{
+        name: _if_small(getattr(small_matrices, name))
+        for name in ("solve", "inv", "slogdet", "cholesky")
+    },
+}
+
+
+def _example(shape: tuple[int, ...], dtype: np.dtype) -> Any:
+    """Numbers on which every guard of an expansion holds."""
+    return np.eye(*shape, dtype=dtype) if len(shape) == 2 else dtype.type(1)
+
+
+@functools.lru_cache(maxsize=256)
+def expanded(name: str, shapes: Any, dtype: np.dtype, keywords: Any) -> Graph:
+    examples = [np.broadcast_to(_example(shape[-2:], dtype), shape) for shape in shapes]
+    with MODE.using(EAGER):
+        return record(functools.partial(EXPANSIONS[name], **dict(keywords)), examples)[0].graph

@@ -1,0 +1,405 @@
+"""From a traced graph to tensors, by family. What has no lowering stays a call to NumPy."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from autograd.compiler.codegen.operations import has_instruction
+from autograd.compiler.codegen.symbols import can_link
+from autograd.compiler.ir.strides import Shape, Window, bounds, coordinates, whole, window
+from autograd.compiler.ir.tensors import (
+    BOOL,
+    CAST,
+    INDEX,
+    TANH_SLOPE,
+    WHERE,
+    Kind,
+    Tensor,
+    is_native,
+)
+from autograd.compiler.lower.expansions import EXPANSIONS, NoLowering, expanded
+from autograd.compiler.lower.one_hot import select_in_place_of_sum
+from autograd.compiler.lower.simplify import Simplifier
+from autograd.engine.operation import PRIMITIVES, identity, pick, stop
+from autograd.engine.traits import Family
+from autograd.ops.elementwise import copies, selection, transcendental
+from autograd.ops.indexing import primitives as indexing
+from autograd.ops.linalg.factors import cholesky
+from autograd.ops.products import matrices as products
+from autograd.ops.reductions import basic as reductions
+from autograd.ops.shapes import joining
+from autograd.ops.shapes import reshaping as shapes
+from autograd.tracing.graph import Graph, Slot, Spec, Step, guard
+from autograd.transforms.subroutine import again
+from autograd.util.precision import loses_digits
+
+# From about this many multiplications in one matrix product, BLAS's cache blocking wins.
+BLAS_CROSSOVER = 1 << 25
+
+_REDUCERS = {
+    reductions.total: np.add,
+    reductions.largest: np.maximum,
+    reductions.smallest: np.minimum,
+    reductions.some: np.logical_or,
+    reductions.every: np.logical_and,
+}
+
+
+class Operand(NamedTuple):
+    """A tensor, and whether it stands for a Python number."""
+
+    tensor: Tensor
+    weak: bool = False
+
+
+class Lowered(NamedTuple):
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+    checks: list[Tensor]  # booleans that must be true
+    probes: list[Tensor]  # calls to make even if only the shape of their result was used
+
+
+def lower(graph: Graph) -> Lowered:
+    lowering = Lowering()
+    inputs = [
+        lowering.fresh(Kind.INPUT, (), at, spec.shape, spec.dtype)
+        for at, spec in enumerate(graph.inputs)
+    ]
+    operands = [Operand(tensor, spec.weak) for tensor, spec in zip(inputs, graph.inputs)]
+    with np.errstate(all="ignore"):
+        outputs = lowering.inline(graph, operands)
+    return Lowered(inputs, outputs, list(dict.fromkeys(lowering.checks)), lowering.probes)
+
+
+class Lowering(Simplifier):
+    def __init__(self) -> None:
+        super().__init__()
+        self.checks: list[Tensor] = []
+        self.probes: list[Tensor] = []
+        self.calls: dict[Any, Any] = {}
+        self.unrounded: dict[Tensor, Tensor] = {}  # the float64 sums behind long scatters
+
+    def inline(self, graph: Graph, inputs: list[Any]) -> list[Tensor]:
+        known = list(inputs)
+        for step in graph.steps:
+            args = [known[arg] if type(arg) is Slot else arg for arg in step.args]
+            if step.op is pick:
+                known.append(Operand(args[0][step.kwargs["at"]]))
+            elif step.op.family is Family.SUBROUTINE:
+                known.append(self.inline(step.kwargs["body"].graph, args))
+            elif step.op is guard:
+                self.guard(step, args)
+                known.append(None)
+            else:
+                result = self.step(step, args)
+                known.append(result if type(result) is list else Operand(result, step.spec.weak))
+        return [self.tensor(known[out] if type(out) is Slot else out) for out in graph.outputs]
+
+    def step(self, step: Step, args: list[Any]) -> Any:
+        if step.op is identity or step.op is stop:
+            return self.tensor(args[0])
+        specs = step.spec if type(step.spec) is list else [step.spec]
+        rule = _FAMILIES.get(step.op.family) if type(step.spec) is Spec else None
+        if step.op.name in EXPANSIONS and is_builtin(step.op):
+            rule = Lowering.expand
+        if rule and all(map(is_native, [*[spec.dtype for spec in specs], *_dtypes(args)])):
+            try:
+                return rule(self, step, *args)
+            except (NoLowering, OverflowError):  # the latter for an integer beyond its dtype
+                pass
+        return self.call(step, args)
+
+    def call(self, step: Step, args: list[Any]) -> Any:
+        tensors = [arg.tensor for arg in args if type(arg) is Operand]
+        several = type(step.spec) is list
+        shape, dtype = ((), BOOL) if several else step.spec[:2]
+        key = (step.op, *map(_identity, [*step.kwargs.values(), *args]))
+        if key not in self.calls or not is_builtin(step.op):
+            self.calls[key] = self.fresh(Kind.CALL, tensors, (step, args), shape, dtype)
+        call = self.calls[key]
+        if step.op.family is Family.OPAQUE:
+            self.probes.append(call)
+        if not several:
+            return call
+        if call not in self.calls:
+            parts = enumerate(step.spec)
+            self.calls[call] = [self.fresh(Kind.RESULT, [call], at, *s[:2]) for at, s in parts]
+        return self.calls[call]
+
+    def expand(self, step: Step, *args: Any) -> Any:
+        several = type(step.spec) is list
+        dtype = (step.spec[0] if several else step.spec).dtype
+        if dtype.kind != "f":
+            raise NoLowering
+        tensors = [self.tensor(arg, dtype) for arg in args]
+        name, keywords = step.op.name, step.kwargs
+        if name == "solve" and (factor := _cholesky_factor(tensors[0])):
+            name, keywords = "solve_by_factor", {"transposed": factor is not tensors[0]}
+            tensors[0] = factor
+        graph = expanded(name, tuple([x.shape for x in tensors]), dtype, tuple(keywords.items()))
+        results = self.inline(graph, list(map(Operand, tensors)))
+        return results if several else results[0]
+
+    def tensor(self, arg: Any, dtype: np.dtype | None = None) -> Tensor:
+        if type(arg) is Operand:
+            x = arg.tensor
+            if dtype is None or dtype == x.dtype:
+                return x
+            if x.dtype.kind == "f" and dtype.kind in "iu":
+                raise NoLowering  # out of range, the result depends on how NumPy was compiled
+            return self.cast(x, dtype)
+        if type(arg) is float and dtype is not None and dtype.kind == "f":
+            return self.fill(arg, (), dtype)
+        return self.constant(np.asarray(arg, dtype))
+
+    def require(self, holds: Tensor) -> None:
+        holds = self.reduce(np.logical_and, [holds], range(len(holds.shape)))
+        if not holds.is_fill(True):  # a kernel's own copy, which is tested as soon as it is made
+            self.checks.append(self.make(Kind.MAP, [holds], CAST, (), BOOL))
+
+    def guard(self, step: Step, args: list[Any]) -> None:
+        x = self.tensor(args[0])
+        test = Spec(x.shape, BOOL)
+        if not is_native(x.dtype) or np.isnan(args[1]).any():
+            self.require(self.call(step._replace(spec=test), args))
+        else:
+            self.require(self.map(np.equal, [x, self.tensor(args[1], x.dtype)], BOOL))
+        if x.dtype.kind == "f" and not np.all(args[1]):  # Python can tell the two zeros apart
+            signs = self.step(step._replace(op=PRIMITIVES["signbit"], spec=test), args[:1])
+            self.require(self.map(np.equal, [signs, self.tensor(np.signbit(args[1]))], BOOL))
+
+    # One method for each family
+
+    def elementwise(self, step: Step, *args: Any) -> Tensor:
+        op, dtype = step.op, step.spec.dtype
+        if op is copies.cast:
+            return self.tensor(args[0], dtype)
+        if op is again:
+            x = self.tensor(args[0])
+            return self.fresh(Kind.MAP, [x], CAST, x.shape, dtype) if x.size else x
+        if op is selection.select:
+            choices = [self.tensor(arg, dtype) for arg in args[1:]]
+            return self.map(WHERE, [self.tensor(args[0]), *choices], dtype)
+        if op is transcendental.tanh_slope and can_link(TANH_SLOPE, dtype, len(args)):
+            return self.map(TANH_SLOPE, [self.tensor(arg, dtype) for arg in args], dtype)
+
+        ufunc = getattr(np, op.name, None)
+        if not isinstance(ufunc, np.ufunc) or not is_builtin(op):
+            raise NoLowering
+        *wanted, result = ufunc.resolve_dtypes((*map(_promotes_as, args), None))
+        if result != dtype or len(set(wanted)) > 1 or not is_native(wanted[0]):
+            raise NoLowering
+        tensors = [self.tensor(arg, loop) for arg, loop in zip(args, wanted)]
+        if not has_instruction(ufunc, wanted[0]) or not can_link(ufunc, wanted[0], len(args)):
+            raise NoLowering
+        if ufunc is np.power:
+            return self.broadcast(
+                self._power(tensors[0], tensors[1], step.spec.shape), step.spec.shape
+            )
+        return self.map(ufunc, tensors, dtype)
+
+    def _power(self, x: Tensor, y: Tensor, shape: Shape) -> Tensor:
+        if y.kind is Kind.FILL and (product := self._whole_power(x, float(y.detail))):
+            return product
+        power = self.map(np.power, [x, y], x.dtype)
+        if y.size > 1 or y.shape == shape:
+            return power
+        # For one shared exponent of 0.5 NumPy takes the root, which differs at -inf and -0.0.
+        is_half = self.map(np.equal, [y, self.fill(0.5, (), y.dtype)], BOOL)
+        return self.map(WHERE, [is_half, self.map(np.sqrt, [x], x.dtype), power], x.dtype)
+
+    def _whole_power(self, x: Tensor, exponent: float) -> Tensor | None:
+        """Small whole powers by multiplication, which is within a few ulp."""
+        if exponent in (0, 1):
+            return x if exponent else self.fill(1, x.shape, x.dtype)
+        if exponent in (2, 3, 4, 5, 6):
+            halves = [self._whole_power(x, n) for n in (exponent // 2, exponent - exponent // 2)]
+            return self.map(np.multiply, halves, x.dtype)  # type: ignore[arg-type]
+        if exponent in (-1, -2, -3):
+            one = self.fill(1, x.shape, x.dtype)
+            return self._whole_power(self.map(np.divide, [one, x], x.dtype), -exponent)
+        return None
+
+    def reduction(self, step: Step, x: Any) -> Tensor:
+        if step.op not in _REDUCERS or (step.op is reductions.total and step.spec.dtype == BOOL):
+            raise NoLowering
+        x = self.tensor(x, step.spec.dtype)
+        return self.reshape(
+            self.reduce(_REDUCERS[step.op], [x], step.kwargs["axis"]), step.spec.shape
+        )
+
+    def shape(self, step: Step, x: Any) -> Tensor:
+        x = self.tensor(x)
+        if step.op is shapes.reshape:
+            return self.reshape(x, step.spec.shape)
+        # The others are views by strides, which NumPy works out on an array that it never reads.
+        blank = as_strided(np.empty(1, bool), x.shape, whole(x.shape).strides)
+        part = step.op.forward(blank, **step.kwargs)
+        return self.view(x, window(part.shape, part.strides, part.ctypes.data - blank.ctypes.data))
+
+    def along_axis(self, step: Step, *args: Any) -> Tensor:
+        if step.op is not joining.join:
+            raise NoLowering
+        shape, dtype, _ = step.spec
+        axis, corner, pieces = step.kwargs["axis"], [0] * len(shape), []
+        for arg in args:
+            pieces.append((tuple(corner), self.tensor(arg, dtype)))
+            corner[axis] += pieces[-1][1].shape[axis]
+        return self.assemble(pieces, shape, dtype)
+
+    def stacked(self, step: Step, *args: Any) -> Tensor:
+        shape, dtype, _ = step.spec
+        if step.op not in (products.matmul, products.matvec, products.vecdot) or dtype.kind != "f":
+            raise NoLowering
+        a, b = (self.tensor(arg, dtype) for arg in args)
+        if step.op is products.matmul:
+            rows, inner, columns = *a.shape[-2:], b.shape[-1]
+            rows *= math.prod(a.shape[:-2]) if len(b.shape) == 2 else 1
+            if rows * inner * columns >= BLAS_CROSSOVER and min(rows, inner, columns) >= 64:
+                raise NoLowering
+            a = self.reshape(a, (*a.shape[:-1], 1, inner))
+            b = self.transpose(b, [*range(len(b.shape) - 2), -1, -2])
+        if step.op is not products.vecdot:
+            at = -step.op.core[1]
+            b = self.reshape(b, (*b.shape[:at], 1, *b.shape[at:]))
+        a, b = (self.broadcast(x, (*shape, a.shape[-1])) for x in (a, b))
+        selected = select_in_place_of_sum(self, a, b) if a.size else None
+        return selected or self.reduce(np.add, [a, b], [len(shape)])
+
+    def index(self, step: Step, *args: Any) -> Tensor:
+        template, (shape, dtype, _) = step.kwargs["index"], step.spec
+        reads = step.op is indexing.take
+        x, arrays = self.tensor(args[0 if reads else 1]), args[1 if reads else 2 :]
+        if not x.size:
+            raise NoLowering
+        part, shifts = self._locate(x, template, arrays)
+        if reads and shifts is None:
+            return self.view(x, part)
+        if reads:
+            return self.make(Kind.GATHER, [x, shifts], part, shape, dtype)  # type: ignore[list-item]
+
+        new, adds = self.tensor(args[0], dtype), step.op is indexing.accumulate
+        if adds and _dtypes(args[:1]) != [dtype] and dtype.kind != "f":
+            raise NoLowering
+        new = self.broadcast(
+            self.reshape(new, new.shape[max(0, len(new.shape) - len(part.shape)) :]), part.shape
+        )
+        if not part.size:
+            return x
+        if shifts is None and (box := _as_box(part, x.shape)):
+            return self.write(x, box[0], self.reshape(new, box[1]), adds)
+        shifts = shifts or self.fill(0, part.shape, INDEX)
+        picks = math.prod(np.broadcast_shapes(*[self.tensor(array).shape for array in arrays]))
+        if not (adds and loses_digits(dtype, picks)):
+            return self.make(Kind.SCATTER, [x, shifts, new], (adds, part), shape, dtype)
+        wide = np.dtype(np.float64)
+        x, new = self.unrounded.get(x) or self.cast(x, wide), self.cast(new, wide)
+        sums = self.make(Kind.SCATTER, [x, shifts, new], (adds, part), shape, wide)
+        rounded = self.cast(sums, dtype)
+        self.unrounded[rounded] = sums  # so that a chain of scatters stays in one array
+        return rounded
+
+    def _locate(self, x: Tensor, template: Any, arrays: Any) -> tuple[Window, Tensor | None]:
+        """Where an index points in `x`: a window, and how far the arrays shift each element."""
+        if not arrays:
+            return _sliced(whole(x.shape), template), None
+        layout = indexing.Layout.of(template, len(x.shape))
+        part = _sliced(whole(x.shape), layout.basic)
+        shifts = self.fill(0, (), INDEX)
+        for array, axis in zip(arrays, layout.axes):
+            n, stride = part.shape[axis], self.fill(part.strides[axis], (), INDEX)
+            shift = self.map(np.multiply, [self._position(array, n), stride], INDEX)
+            shifts = (
+                shift
+                if shifts.is_fill(0) and not shifts.shape
+                else self.map(np.add, [shifts, shift], INDEX)
+            )
+        rest = part.pick([axis for axis in range(len(part.shape)) if axis not in layout.axes])
+        at, picked = layout.at, shifts.shape
+        shape = (*rest.shape[:at], *picked, *rest.shape[at:])
+        strides = (*rest.strides[:at], *[0] * len(picked), *rest.strides[at:])
+        shifts = self.reshape(shifts, picked + (1,) * (len(rest.shape) - at))
+        return window(shape, strides, part.offset), self.broadcast(shifts, shape)
+
+    def _position(self, array: Any, n: int) -> Tensor:
+        """An index within [0, n). One out of range fails a check, and until then reads 0."""
+        given = self.tensor(array, INDEX)
+        zero, length = self.fill(0, (), INDEX), self.fill(n, (), INDEX)
+        from_end = self.map(np.add, [given, length], INDEX)
+        position = self.map(WHERE, [self.map(np.less, [given, zero], BOOL), from_end, given], INDEX)
+        tests = [
+            self.map(np.greater_equal, [position, zero], BOOL),
+            self.map(np.less, [position, length], BOOL),
+        ]
+        in_range = self.map(np.logical_and, tests, BOOL)
+        self.require(in_range)
+        return self.map(WHERE, [in_range, position, zero], INDEX)
+
+
+_FAMILIES: dict[Family, Any] = {
+    Family.ELEMENTWISE: Lowering.elementwise,
+    Family.REDUCTION: Lowering.reduction,
+    Family.SHAPE: Lowering.shape,
+    Family.ALONG_AXIS: Lowering.along_axis,
+    Family.STACKED: Lowering.stacked,
+    Family.INDEX: Lowering.index,
+}
+
+
+def _identity(arg: Any) -> Any:
+    return (type(arg), arg) if type(arg) in (Operand, int, bool, str) else id(arg)
+
+
+def _cholesky_factor(x: Tensor) -> Tensor | None:
+    """The lower Cholesky factor that `x` is, or is the transpose of."""
+    if x.kind is Kind.VIEW and len(x.shape) == 2 and x.detail == whole(x.shape).pick([1, 0]):
+        x = x.args[0] if x.args[0].shape == x.shape else x
+    is_factor = x.kind is Kind.CALL and x.detail[0].op is cholesky
+    return x if is_factor and not x.detail[0].kwargs["upper"] else None
+
+
+def is_builtin(op: Any) -> bool:
+    return PRIMITIVES.get(op.name) is op
+
+
+def _dtypes(args: Any) -> list[np.dtype]:
+    return [arg.tensor.dtype if type(arg) is Operand else np.asarray(arg).dtype for arg in args]
+
+
+def _promotes_as(arg: Any) -> Any:
+    if type(arg) is Operand and arg.weak:
+        return float
+    return type(arg) if type(arg) in (int, float) else _dtypes([arg])[0]
+
+
+def _sliced(part: Window, index: Any) -> Window:
+    """Apply an index of integers, slices, None and Ellipsis."""
+    axes = list(zip(part.shape, part.strides))
+    skipped = len(axes) - sum(item is not None and item is not Ellipsis for item in index)
+    offset, kept = part.offset, []
+    for item in index:
+        if item is None:
+            kept.append((1, 0))
+        elif item is Ellipsis:
+            kept += [axes.pop(0) for _ in range(skipped)]
+        else:
+            n, stride = axes.pop(0)
+            chosen = range(n)[item]
+            if type(chosen) is range:
+                kept.append((len(chosen), stride * chosen.step))
+            offset += stride * (chosen.start if type(chosen) is range else chosen)
+    kept += axes
+    return window([n for n, _ in kept], [stride for _, stride in kept], offset)
+
+
+def _as_box(part: Window, shape: Any) -> tuple[Any, Any] | None:
+    """The corner and the shape of a window that has steps of one along every axis."""
+    along = coordinates(part, shape)
+    assert along is not None  # slices never cross the end of an axis
+    if any(step not in (0, 1) for axis in along for step in axis.strides):
+        return None
+    return tuple([a.offset for a in along]), tuple([bounds(a)[1] - a.offset + 1 for a in along])

@@ -1,0 +1,1 @@
+"""Tensors -> kernels, in order and with their places in memory."""

@@ -1,0 +1,215 @@
+"""Vectorisation: which loop of each kernel runs across the lanes, and what fills the registers.
+
+    for i < 1000, k < 3:  y[i, k] = exp(x[i, k])   ->   for k, i by 4:  yT[k, i:i+4] = exp(...)
+
+Kernels choose in the order in which they run, each by a rough count of cycles. What a kernel
+writes is laid out along its vector loop, so the next one tends to choose alike. Since that is
+short-sighted, the whole is also tried with a lean towards each of the commonest loops.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from autograd.compiler.codegen.llvm import Machine
+from autograd.compiler.codegen.operations import cost
+from autograd.compiler.ir.kernels import LOAD, NUMBER, REDUCE, Access, Buffer, Kernel, Op, Store
+from autograd.compiler.ir.strides import Window, packed, whole
+
+LATENCY = 9  # independent sums that it takes to keep the multipliers busy
+
+
+def vectorize(kernels: list[Kernel], machine: Machine) -> list[Kernel]:
+    """Choose for each kernel. Transposing copies are added where they pay."""
+    favourite, *others = _favourites(kernels)
+    if others:
+        favourite = min(favourite, *others, key=lambda length: _trial(kernels, machine, length))
+    packs: dict[Any, Any] = {}
+    result = []
+    for kernel in kernels:
+        choose_loop(kernel, machine, packs, favourite)
+        for copy in _pack_operands(kernel, packs):
+            choose_loop(copy, machine)
+            result.append(copy)
+        result.append(kernel)
+    return result
+
+
+def _favourites(kernels: list[Kernel]) -> list[int]:
+    """The lengths of loop that most of the work has, and 0 for no favourite."""
+    turns: Counter[int] = Counter()
+    for kernel in kernels:
+        turns.update({n: math.prod(kernel.extents) for n in kernel.extents if n >= 8})
+    worth_trying = len(turns) > 1 and 1 < len(kernels) < 200 and max(turns.values()) > 20_000
+    return [0, *[length for length, _ in turns.most_common(3)]] if worth_trying else [0]
+
+
+def _trial(kernels: list[Kernel], machine: Machine, favourite: int) -> float:
+    """The cycles in all, if kernels lean to loops of this length. It changes no layout."""
+    free = [s.access.buffer for k in kernels for s in k.stores if not _is_placed(s.access)]
+    packs: dict[Any, Any] = {}
+    total = 0.0
+    for kernel in kernels:
+        total += choose_loop(kernel, machine, packs, favourite)
+        packs.update({key: None for _, key in _worth_packing(kernel, packs)})
+    for buffer in free:
+        buffer.inner = None
+    return total
+
+
+def choose_loop(kernel: Kernel, machine: Machine, packs: Any = None, favourite: int = 0) -> float:
+    """Set the vector loop and the layout of the results, and give the cycles that this takes."""
+    loops = [loop for loop, n in enumerate(kernel.extents) if n > 1]
+    if not loops or kernel.serial:
+        return 0
+    ops, inner = kernel.ops, kernel.inner_ops
+    sizes = [op.dtype.itemsize for op in ops if op.dtype.kind == "f"]
+    width = machine.vector_bytes // max(sizes or [max(4, *[op.dtype.itemsize for op in ops])])
+
+    def cycles(loop: int) -> float:
+        n = kernel.extents[loop]
+        lanes, across = min(width, n), math.ceil(n / width) / n
+        outer_turns = math.prod(kernel.shape) * (across if loop < len(kernel.shape) else 1)
+        inner_turns = math.prod(kernel.extents) * across
+        total = 0.0
+        for op in ops:
+            turns = inner_turns if op in inner or op.what is REDUCE else outer_turns
+            if op.what is LOAD:
+                # A tile loads once what several of its sums share.
+                shared = op in inner and any(k not in op.loops for k in loops)
+                total += _load_cycles(op, loop, lanes, turns, shared, packs)
+            elif op.what is not NUMBER:
+                total += turns * cost(op.what)
+        for store in kernel.stores:
+            scattered = _is_placed(store.access) and _is_strided(store.access, loop)
+            turns = inner_turns if kernel.is_inner(store) else outer_turns
+            total += turns * (3 * lanes if scattered else 1 if lanes == width else 2)
+        if loop >= len(kernel.shape):  # each sum ends by adding up its lanes
+            total += outer_turns * 2 * math.log2(lanes)
+        return total
+
+    costs = {loop: cycles(loop) for loop in reversed(loops)}
+    kernel.vector = min(
+        costs, key=lambda k: costs[k] / (4 if kernel.extents[k] == favourite else 1)
+    )
+    kernel.lanes = min(width, kernel.extents[kernel.vector])
+    for store in kernel.stores:
+        if not _is_placed(store.access):
+            store.access.buffer.inner = _axis_along(store.access, kernel.vector)
+    return costs[kernel.vector]
+
+
+def _is_placed(access: Access) -> bool:
+    return access.buffer.c_order or access.buffer.inner is not None
+
+
+def _axis_along(access: Access, loop: int) -> int:
+    """The axis of the buffer that a loop walks along, or else the longest."""
+    shape, along = access.buffer.shape, access.along() or ()
+    walked = [k for k, axis in enumerate(along) if access.step(loop) and axis.strides[loop]]
+    return walked[-1] if walked else max(range(len(shape)), key=shape.__getitem__, default=0)
+
+
+def _is_strided(access: Access, loop: int) -> bool:
+    if access.shift is not None and loop in access.shift.loops:
+        return True
+    return bool(access.step(loop)) and access.placed().strides[loop] not in (1, -1)
+
+
+def _load_cycles(op: Op, loop: int, lanes: int, turns: float, shared: bool, packs: Any) -> float:
+    access = op.detail
+    direct = turns * (0.25 if shared else 0.5)
+    if not _is_strided(access, loop):
+        return direct
+    if packs is None or access.shift is not None:
+        return direct * 3 * lanes
+    distinct = _distinct(access, loop)
+    if (access.buffer, distinct) in packs:
+        return direct
+    return min(direct * 3 * lanes, direct + 2 * distinct.size)
+
+
+def _loops_of(access: Access, loop: int) -> list[int]:
+    """The loops that an access varies with, in memory order but with `loop` last."""
+    return [*[k for k in access.window.memory_order() if access.step(k) and k != loop], loop]
+
+
+def _distinct(access: Access, loop: int) -> Window:
+    return access.window.pick(_loops_of(access, loop))
+
+
+def _worth_packing(kernel: Kernel, packs: Any) -> Iterator[tuple[Op, Any]]:
+    """The loads that read the same elements again and again with a stride, and what they read."""
+    loop = kernel.vector
+    for op in kernel.ops:
+        if loop is not None and op.what is LOAD and not op.args and _is_strided(op.detail, loop):
+            key = (op.detail.buffer, _distinct(op.detail, loop))
+            if key in packs or op.detail.window.size >= 2 * key[1].size:
+                yield op, key
+
+
+def _pack_operands(kernel: Kernel, packs: dict[Any, Buffer]) -> Iterator[Kernel]:
+    """Copy such operands into a layout with no stride."""
+    for op, key in _worth_packing(kernel, packs):
+        access, distinct = op.detail, key[1]
+        if key not in packs:
+            packs[key] = Buffer(distinct.shape, op.dtype, inner=len(distinct.shape) - 1)
+            source = Op.load(Access(access.buffer, distinct))
+            store = Store(Access(packs[key], whole(distinct.shape)), source)
+            yield Kernel(distinct.shape, kernel.position, stores=[store])
+        loops = _loops_of(access, kernel.vector or 0)
+        op.detail = Access(packs[key], packed(access.window.shape, tuple(loops)))
+
+
+def choose_tile(kernel: Kernel, machine: Machine) -> None:
+    """Keep as many sums in registers as fit, shaped so that they share the most loads."""
+    if kernel.vector is None or kernel.reduction is None:
+        return
+    inner = [op for op in kernel.ops if op in kernel.inner_ops]
+    lengths = tuple(map(kernel.length, range(len(kernel.extents))))
+    work = tuple(
+        [(op.loops, cost(op.what), op.what is LOAD) for op in inner if op.what is not NUMBER]
+    )
+    after = sum(cost(op.what) for op in kernel.ops) - sum(cost(op.what) for op in inner)
+    # A small kernel gains less from a large tile than the tile costs to compile.
+    most = machine.registers - 4 if math.prod(kernel.extents) >= 4096 else 4
+    most = max(1, min(most, 600 // max(after, 1)))
+    tile = _best_tile(lengths, len(kernel.shape), kernel.vector, kernel.lanes, work, most)
+    kernel.tile = dict(tile)
+
+
+@functools.lru_cache(maxsize=1024)
+def _best_tile(
+    lengths: tuple[int, ...], outer: int, vector: int, lanes: int, work: Any, most: int
+) -> tuple[tuple[int, int], ...]:
+    def reach(loop: int) -> int:
+        if loop != vector:
+            return lengths[loop]
+        return math.ceil(lengths[loop] / lanes) if loop < outer else lengths[loop] // lanes
+
+    def cycles(tile: tuple[tuple[int, int], ...]) -> float:
+        sums = math.prod(count for _, count in tile)
+        loads = arithmetic = traffic = 0.0
+        for loops, price, is_load in work:
+            copies = math.prod(count for loop, count in tile if loop in loops)
+            loads += copies * is_load
+            traffic += copies * is_load * (1 if vector in loops else 1 / 4)
+            arithmetic += copies * price * (not is_load)
+        turns = math.prod(math.ceil(reach(loop) / count) / reach(loop) for loop, count in tile)
+        # The last term prefers the smaller of two equal tiles.
+        return turns * (max(sums + arithmetic, loads, LATENCY) + traffic / 2) * (1 + sums / 200)
+
+    loops = sorted({vector, *[loop for loop in range(outer) if lengths[loop] > 1]})
+    tiles: list[Any] = [
+        ((loop, n),) for loop in loops for n in range(1, min(most, reach(loop), 8) + 1)
+    ]
+    for first, second in itertools.combinations(loops, 2):
+        for n in range(2, min(most // 2, reach(first)) + 1):
+            counts = range(2, min(most // n, reach(second)) + 1)
+            tiles += [((first, n), (second, m)) for m in counts]
+    return min(tiles, key=cycles)

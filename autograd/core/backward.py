@@ -1,0 +1,137 @@
+"""The backward pass: visit the nodes from the newest to the oldest, and apply their rules."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from heapq import heappop, heappush
+from typing import Any
+
+import numpy as np
+from numpy import float64, ndarray
+
+from autograd.core import hooks
+from autograd.core.mode import ALL_TAGS, MODE
+from autograd.core.node import Args, Node
+from autograd.util.arrays import as_floats, filled_like
+from autograd.util.fast_numpy import unbroadcast
+
+Step = Callable[[Node, Any], None]
+Gradients = dict[Node, Any]
+_ACCUMULATING = threading.Lock()  # threads may share a leaf
+
+
+def backward(root: Node, cotangent: Any) -> None:
+    """Fill `grad` on every node behind `root`."""
+    ones = filled_like(root.out, 1)
+    if cotangent is None and ones.size != 1:
+        raise ValueError(
+            f"backward() needs a scalar, but this Value has shape {ones.shape}. "
+            "Reduce it with np.sum, or pass a cotangent of that shape."
+        )
+    g = ones if cotangent is None else as_floats(cotangent).astype(ones.dtype, copy=False)[()]
+    if g.shape != ones.shape:
+        raise ValueError(f"The cotangent has shape {g.shape}, the Value {ones.shape}.")
+    found = hooks.mend_gradients(Sweep().gradients(root, g), root, g)
+    with _ACCUMULATING:  # only now, so that a rule that fails changes no gradient
+        for node, g in found.items():
+            g = filled_like(node.out, 0) if g is None else g
+            accumulates = node.op is None and node.grad is not None
+            node.grad, node.grad_is_shared = (node.grad + g, False) if accumulates else (g, True)
+
+
+class Totals(dict[Node, Any]):
+    """The sum so far of what each node's children have sent it. None is zero."""
+
+    def add(self, node: Node, part: Any, like: Any, child: Node | None) -> None:
+        """Add what a rule of `child` returned for its argument `like`, and undo broadcasting."""
+        if like is not None and (part.shape != like.shape or part.dtype != like.dtype):
+            part = unbroadcast(part, like.shape, like.dtype)
+        total = self.get(node)
+        self[node] = part if total is None else total + part
+
+    def take(self, node: Node, is_kept: bool) -> Any:
+        """The complete sum. Unless it `is_kept`, nobody but the node's rules will see it."""
+        return self.pop(node)
+
+
+class Sweep:
+    """One backward pass, through the nodes that carry `tag` and are newer than `floor`.
+
+    Rules get plain arrays, but what carries one of `outer_tags` they get as Values. The pass is
+    then recorded too, and can be differentiated again. It lets go of each node that it has passed.
+    """
+
+    def __init__(self, tag: int = ALL_TAGS, floor: float = -1, outer_tags: int = 0) -> None:
+        self.tag, self.floor, self.outer_tags = tag, floor, outer_tags
+        self.tag_start = -1  # tag bits are reused, so nodes older than this are ignored
+        self.cotangents = hooks.new_totals()
+        self.waiting: list[tuple[float, Node]] = []  # a heap, with the newest node on top
+
+    def gradients(self, root: Node, cotangent: Any) -> Gradients:
+        """The cotangent of every node behind `root`."""
+        found: Gradients = {}
+        self.send(root, cotangent)
+        self.run(found)
+        return found
+
+    def send(self, node: Node, part: Any, like: Any = None, child: Node | None = None) -> None:
+        """Add to the cotangent of `node`, which `child` took as the argument `like`."""
+        cotangents = self.cotangents
+        if node not in cotangents:
+            if node.order > self.floor:
+                heappush(self.waiting, (-node.order, node))
+            kind = type(part)  # most first parts need neither a sum nor a cast
+            fits = kind is type(like) is float64 or (
+                kind is ndarray
+                and like is not None
+                and part.shape == like.shape
+                and part.dtype is like.dtype
+            )
+            cotangents[node] = part if fits else None
+            if fits:
+                return
+        if part is not None:
+            cotangents.add(node, part, like, child)
+
+    def run(self, found: Gradients | None = None, step: Step | None = None) -> None:
+        """Sweep down to the floor. Children are newer, so each cotangent is complete in time."""
+        waiting, take, recorder = self.waiting, self.cotangents.take, MODE.get().recorder
+        step = recorder.around_rules(step or self.step) if recorder else step or self.step
+        with np.errstate(all="ignore"):  # discarded elements would warn for nothing
+            while waiting:
+                node = heappop(waiting)[1]
+                if found is not None and node.keeps_grad:
+                    g = found[node] = take(node, True)
+                else:
+                    g = take(node, False)
+                if node.op is not None:
+                    try:
+                        step(node, g)
+                    except Exception as error:
+                        where = f" in {node.scope}" if node.scope else ""
+                        error.add_note(f"Raised in the backward pass of {node.op.name}{where}.")
+                        raise
+
+    def step(self, node: Node, g: Any) -> None:
+        """Apply the rules of one node, and send the results to its parents."""
+        op, args, kwargs = node.op, node.args, node.kwargs
+        assert op is not None
+        call = self.recorded_call(node, g) if node.tags & self.outer_tags else (g, node.out, *args)
+        rules, position = () if g is None else op.rules, -1
+        parts = op.pull_back(node, call, self.tag) if op.has_joint_rule and g is not None else None
+        for parent in node.parents:
+            position += 1  # quicker than enumerate
+            if parent is not None and parent.tags & self.tag and parent.order > self.tag_start:
+                rule = rules[position] if position < len(rules) else None
+                part = parts[position] if parts else rule and rule(*call, **kwargs)
+                self.send(parent, part, args[position], node)
+
+    def recorded_call(self, node: Node, g: Any) -> Args:
+        """`(g, out, *args)`, with Values for what an enclosing transform tracks."""
+        assert node.op is not None
+        call = [g]
+        for data, source in zip((node.out, *node.args), (node, *node.parents)):
+            tags = source.tags & self.outer_tags if source else 0
+            call.append(node.op.as_value(data, source, tags) if source and tags else data)
+        return call

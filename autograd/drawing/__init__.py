@@ -1,0 +1,61 @@
+"""Pictures of graphs. The files below, and Graphviz, load when the first one is drawn.
+
+tracing    a function and its arguments -> nodes
+steps      nodes -> boxes, one for each operation as the user called it
+fusion     a compiled function -> boxes, one for each kernel
+boxes      what those two make
+cutting    too many boxes -> a few, and what was left out
+style      boxes -> DOT
+layout     DOT -> SVG, PNG or PDF
+summary    an array in a few words
+notebook   the HTML form of a Value
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from autograd.core.value import Value
+from autograd.jit_cache.cache import Compiled
+
+if TYPE_CHECKING:
+    from autograd.drawing.layout import Drawing
+
+
+def draw(subject: Any, /, *args: Any, primitives: bool = False, max_nodes: int = 120) -> Drawing:
+    """The graph behind a Value (or nested Values), or that of a function called with `args`.
+
+    The result is a `graphviz.Digraph` that shows itself in a notebook, and whose `pipe` and
+    `render` use pygraphviz, or else `dot`. `primitives=True` opens operations such as `np.std`. A
+    graph of more than `max_nodes` is cut down. A function from `ag.jit` shows its fused loops.
+
+    >>> w = ag.Value([1.0, 2.0], name="w")
+    >>> "np.std" in ag.draw(np.std(w)).pipe(format="svg", encoding="utf-8")
+    True
+    >>> "∂ sin" in ag.draw(ag.grad(np.sin), 1.0).source
+    True
+    """
+    from autograd.drawing import steps, style, tracing
+    from autograd.drawing import truncate as cutting
+
+    if not isinstance(max_nodes, int) or max_nodes < 1:
+        raise ValueError(f"max_nodes must be a positive integer, not {max_nodes!r}.")
+    if not callable(subject):
+        if args:
+            raise TypeError(
+                "Only a function is drawn with arguments. To draw several Values, pass a list."
+            )
+        boxes = steps.boxes_of(tracing.of_values(subject), primitives)
+    elif isinstance(getattr(subject, "__func__", subject), Compiled) and not primitives:
+        from autograd.drawing import fusion
+
+        boxes = fusion.boxes_of(tracing.of_function(subject, args))
+    else:
+        boxes = steps.boxes_of(tracing.of_function(subject, args), primitives)
+    return style.picture(*cutting.cut(boxes, max_nodes))
+
+
+def as_html(value: Value) -> str:
+    from autograd.drawing.notebook import card
+
+    return card(value)

@@ -1,0 +1,163 @@
+"""From nodes to boxes: one for each result of an operation, as the user called it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from autograd.core.mode import USER_TAG
+from autograd.core.node import Node
+from autograd.drawing.boxes import Box, Role
+from autograd.drawing.summary import counted
+from autograd.drawing.tracing import Subject
+from autograd.engine.operation import pick
+from autograd.engine.saving import Freed
+from autograd.engine.traits import Family
+from autograd.tracing.graph import Spec
+from autograd.util.scopes import Scope
+
+DEEPEST = 6  # clusters within clusters
+MOST_RESULTS = 16  # of an operation that stays closed: each needs a walk through its inside
+
+
+class Place(NamedTuple):
+    clusters: tuple[Scope, ...]
+    operation: Scope | None  # the outermost closed one
+
+
+class Places(dict[Scope | None, Place]):
+    """Where the nodes of each scope are drawn."""
+
+    def __init__(self, all_open: bool) -> None:
+        super().__init__({None: Place((), None)})
+        self.all_open = all_open
+        self.opened: set[Scope] = set()
+
+    def __missing__(self, scope: Any) -> Place:
+        unplaced = []
+        while scope not in self:
+            unplaced.append(scope)
+            scope = scope.parent
+        place = self[scope]
+        for scope in reversed(unplaced):
+            if place.operation is None:
+                if scope.operation and not self.all_open and scope not in self.opened:
+                    place = Place(place.clusters, scope)
+                else:
+                    place = Place((*place.clusters, scope)[:DEEPEST], None)
+            self[scope] = place
+        return place
+
+
+def boxes_of(subject: Subject, primitives: bool) -> list[Box]:
+    places = Places(primitives)
+    shown = _shown(subject, places)
+    results = Counter(places[node.scope].operation for node in shown if node.op)
+    if crowded := {scope for scope, count in results.items() if scope and count > MOST_RESULTS}:
+        places = Places(primitives)
+        places.opened = crowded
+        shown = _shown(subject, places)
+
+    boxes: dict[Any, Box] = {}  # by node, or by the identity of a constant
+    for node in subject.nodes:
+        if node not in shown or (node.op is None and node not in subject.results):
+            continue
+        place = places[node.scope]
+        inputs = []
+        for key, source in _sources(node, shown).items():
+            if key not in boxes:  # a leaf, which is drawn where it is first used
+                boxes[key] = _leaf(source, subject, place.clusters)
+            inputs.append(boxes[key])
+        if node.op is None:
+            box = boxes[node] = _leaf(node, subject, ())
+        else:
+            box = boxes[node] = _operation(node, place, inputs)
+        if node in subject.results:
+            box.role = Role.RESULT if node.op else box.role
+            box.name = box.name or subject.results[node]
+    for box in boxes.values():
+        if type(box.data) is Freed:
+            box.data = Spec.of(box.data)
+    for node in _kept_for_backward(subject, places):
+        boxes[node].operation = f"{node.op.name} in {boxes[node].operation}"
+    return list(boxes.values())
+
+
+def _kept_for_backward(subject: Subject, places: Places) -> set[Any]:
+    """The nodes inside closed operations that show only because their own rules read them."""
+    kept: set[Node] = set()
+    used = set(subject.results)
+    for node in subject.nodes:
+        user = places[node.scope].operation
+        for parent in node.parents:
+            if (
+                parent
+                and parent.op
+                and (maker := places[parent.scope].operation) not in (None, user)
+            ):
+                is_own_rule = maker and user and user.name == f"∂ {maker.name}"
+                (kept if is_own_rule else used).add(parent)
+    return kept - used
+
+
+def _shown(subject: Subject, places: Places) -> set[Node]:
+    """All nodes but those that are used only inside the closed operation that made them."""
+    shown = set(subject.results)
+    for node in subject.nodes:
+        operation = places[node.scope].operation
+        if operation is None or (node.op is None and (node.tags or node.name)):
+            shown.add(node)
+        for parent in node.parents:
+            if parent is not None and places[parent.scope].operation is not operation:
+                shown.add(parent)
+    return shown
+
+
+def _sources(node: Node, shown: set[Node]) -> dict[Any, Any]:
+    """The shown nodes and the constants that a node is computed from, by their keys."""
+    found: dict[Any, Any] = {}
+    inside, seen = [node], set()
+    for step in inside:
+        for position, (parent, arg) in enumerate(zip(step.parents, step.args)):
+            if parent is None:
+                is_shared = type(arg) is not Freed and np.ndim(arg)
+                found[id(arg) if is_shared else (node, step, position)] = arg
+            elif parent in shown:
+                found[parent] = parent
+            elif parent not in seen:
+                seen.add(parent)
+                inside.append(parent)
+    if len(inside) == 1:
+        return found
+    # The numbers in a formula are no inputs of it, but an array is most likely the user's.
+    return {key: x for key, x in found.items() if isinstance(x, Node) or np.size(x) > 1}
+
+
+def _leaf(source: Any, subject: Subject, clusters: tuple[Scope, ...]) -> Box:
+    """Parameters and single numbers belong to the layer that uses them, and data does not."""
+    if not isinstance(source, Node):
+        return Box(Role.CONSTANT, data=source, clusters=() if np.ndim(source) else clusters)
+    box = subject.inputs.get(source)
+    if box is None:
+        role = Role.PARAMETER if source.tags & USER_TAG else Role.CONSTANT
+        box = Box(role, name=source.name, data=source.out, grad=source.grad)
+    if box.role is Role.PARAMETER:
+        box.clusters = clusters
+    return box
+
+
+def _operation(node: Node, place: Place, inputs: list[Box]) -> Box:
+    op: Any = node.op
+    box = Box(Role.OPERATION, op.name, node.name, node.out, node.grad, place.clusters, inputs)
+    if type(node.out) is tuple:
+        box.data, box.notes = None, (counted(len(node.out), "result"),)
+    if place.operation is not None:
+        box.operation = place.operation.name
+    elif op is pick:
+        box.operation = f"result {node.kwargs['at']}"
+    elif op.family is Family.SUBROUTINE:
+        box.operation = "jit or checkpoint"
+        box.notes += (counted(len(node.kwargs["body"].graph.steps), "step"),)
+    return box

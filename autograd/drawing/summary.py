@@ -1,0 +1,78 @@
+"""An array in a few words, for drawings and for the HTML form of a Value."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from autograd.util.arrays import dtype_of, shape_of
+
+
+def has_nan(data: Any) -> bool:
+    if isinstance(data, float):
+        return math.isnan(data)
+    return isinstance(data, np.ndarray | np.floating) and bool(np.isnan(data).any())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def number(x: Any) -> str:
+    if dtype_of(x).kind != "f":
+        return str(x)
+    return "NaN" if np.isnan(x) else f"{x:.4g}"
+
+
+def shape_and_dtype(data: Any) -> str:
+    """As in "(3, 2) float32". What is usual goes unsaid: no axes, and float64."""
+    is_usual = type(data) is int or dtype_of(data) == np.float64
+    return f"{shape_of(data) or ''} {'' if is_usual else dtype_of(data)}".strip()
+
+
+def grid(data: Any, rows: int, columns: int) -> list[list[str]]:
+    """The numbers as a table, or nothing if they do not fit in one of this size."""
+    if np.ndim(data) > 2 or not np.size(data):
+        return []
+    table = np.atleast_2d(data)
+    if len(table) > rows or table.shape[1] > columns:
+        return []
+    return [[number(x) for x in row] for row in table]
+
+
+def statistics(data: Any) -> list[str]:
+    """A few lines on an array that is too large to show."""
+    data = np.asarray(data)
+    if not data.size:
+        return ["empty"]
+    if data.dtype.kind == "b":
+        return [f"{np.count_nonzero(data):,} of {data.size:,} true"]
+    finite, lines = data[np.isfinite(data)], []
+    if finite.size:
+        low, high = finite.min(), finite.max()
+        lines.append(f"all {number(low)}" if low == high else f"{number(low)} to {number(high)}")
+        if low != high and data.dtype.kind == "f":
+            scale = np.float64(max(-low, high))  # so that no square overflows or vanishes
+            scaled = finite / scale
+            lines.append(f"mean {scaled.mean() * scale:.3g}, std {scaled.std() * scale:.3g}")
+    nans = np.count_nonzero(np.isnan(data))
+    for count, what in (nans, "NaN"), (data.size - finite.size - nans, "inf"):
+        if count:
+            lines.append(f"{count:,} of {data.size:,} {what}")
+    if 0 < finite.size < data.size:
+        lines[0] = f"finite: {lines[0]}"
+    return lines
+
+
+def is_alarming(text: str) -> bool:
+    """Whether a cell of a grid, or a line of statistics, tells of a NaN or an infinity."""
+    return text.endswith(("NaN", "inf"))
+
+
+def printable(text: Any) -> str:
+    """A user's text, with what XML cannot hold spelled out as Python would."""
+    return "".join(
+        c if c.isprintable() or c in "\u00a0\u3000" else ascii(c)[1:-1] for c in str(text)
+    )

@@ -1,0 +1,1 @@
+"""What keeps the promises, one concern a file. Each comes into `core` through a hook."""

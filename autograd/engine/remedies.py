@@ -1,0 +1,47 @@
+"""What to write in place of a call that turns a Value into plain numbers."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from autograd.util.call_site import call_site
+
+ASSIGNABLE = "Make the array with np.zeros(shape, like=v) or np.zeros_like(v), which hold Values."
+_AS_ARRAY = "Use ag.array, which takes Values and lists of them."
+_BY_NAME = {
+    "[]=": ASSIGNABLE,
+    "fill": ASSIGNABLE,
+    "copyto": ASSIGNABLE,
+    "dot": "Write the product as X @ v.",
+    "@": "Write the product as np.matmul(X, v).",
+    "full": "Pass like=v to np.full.",
+    "AxisConcatenator.__getitem__": "Use np.hstack or np.column_stack in place of np.r_ and np.c_.",
+    "Value": "Use v itself, or v.copy(). For a new leaf with its numbers, write ag.Value(v.data).",
+}
+_BY_NAME |= dict.fromkeys(["array", "asarray", "asanyarray", "ascontiguousarray"], _AS_ARRAY)
+_BY_NAME |= dict.fromkeys(["float16", "float32", "float64"], "Use v.astype(dtype).")
+_OUR_OWN = {"logsumexp", "softmax", "log_softmax", "solve_triangular", "cho_solve", "expm"}
+
+
+def remedy_for_conversion(to_number: bool) -> str:
+    package, name = call_site()
+    if name in _BY_NAME:
+        return _BY_NAME[name]
+    if package == "scipy" and name in _OUR_OWN:
+        return f"Use ag.{name} in place of SciPy's."
+    if package == "math":
+        in_numpy = f"np.{name}" if hasattr(np, name) else "NumPy's or scipy.special's function"
+        return f"Use {in_numpy} in place of math.{name}."
+    if package == "matplotlib":
+        return "Plot v.data."
+    if package == "numpy" and not to_number:
+        return (
+            f"np.{name} takes no Values inside a list. Join them first, with ag.array([...])."
+            if hasattr(np, name)
+            else "Rewrite the step in supported NumPy functions."
+        )
+    if package in ("scipy", "sklearn", "pandas"):
+        return f"{name} of {package} takes only plain numbers: give it a rule with ag.primitive."
+    if to_number:
+        return "A scalar Value computes as it is. To report its number, use v.item()."
+    return _AS_ARRAY

@@ -1,0 +1,294 @@
+"""`jit`: when to trace, when to reuse a program, and when to give up and run eagerly."""
+
+from __future__ import annotations
+
+import functools
+import threading
+import warnings
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from autograd.core.mode import MODE
+from autograd.core.value import Value, as_visible
+from autograd.jit_cache.fast_call import MISS, make_entry
+from autograd.jit_cache.signature import Call
+from autograd.ops.indexing.assignment import is_users_leaf
+from autograd.tracing.arguments import LISTS_STAY, replay_once
+from autograd.tracing.graph import GuardFailed
+from autograd.tracing.state.observer import Cause, Observer, change_of, first_line
+from autograd.tracing.trace import Recording, record
+from autograd.transforms.subroutine import Subroutine
+from autograd.transforms.tracebacks import code_of, hide_our_frames, users_stack_level
+from autograd.transforms.wrapper import Transformed
+
+SIGNATURES = 64  # kept for one function; the one that has gone unused longest is dropped
+VARIANTS = 8  # kept for one signature, and the traces that a family of them may spend in a row
+HITS_PER_TRACE = 20  # calls served by a program that earn one more trace
+ENTRIES = 3  # quick ways in that a call tries before it works out its signature
+
+_STATIC = Cause(
+    "keeps getting new static arguments, such as Python integers, lists or objects",
+    None,
+    "Pass a counter as np.int64, and a list of numbers as an array",
+)
+_BRANCHES = Cause(
+    "acts on numbers that keep changing, by `if`, `while`, .item() or a mask",
+    None,
+    "Use np.where, or act on them outside",
+)
+_CATCHES = Cause(
+    "catches an error that only a traced Value raises", None, "Let the error through to see it"
+)
+_WRITES = Cause(
+    "changes a container among its arguments, or an array that has two names",
+    None,
+    "Return the new values instead",
+)
+
+
+def jit(function: Callable[..., Any]) -> Compiled:
+    """Compile a function to machine code, once for each combination of shapes and dtypes.
+
+    The result gives what `function` gives. Python branches and the state that the function can
+    reach are checked on each call, and it is traced again when they change. Pass large arrays as
+    arguments, since a captured one is compared on every call. Random draws are refused.
+
+    >>> gradient = ag.jit(ag.grad(lambda w, x: np.sum(np.tanh(x @ w))))
+    >>> gradient(np.zeros(2), np.array([[1.0, 2.0], [3.0, 4.0]]))
+    array([4., 6.])
+    >>> gradient
+    <ag.jit of <lambda>: traced 1, reused 0, run eagerly 0>
+    """
+    if not callable(function):
+        raise TypeError(f"Expected a function to compile, got {type(function).__name__}.")
+    return Compiled(function)
+
+
+class Variant:
+    """A program for one signature, one path through the function, and one state of its world."""
+
+    def __init__(self, call: Call, recording: Recording, observer: Observer) -> None:
+        from autograd.compiler.program import Program
+
+        self.recording, reach = recording, observer.reach
+        self.tests, self.unchanged = reach.tests, reach.watch()
+        self.arrays = reach.arrays  # those that the function captures
+        self.program = Program(recording.graph)
+        if observer.catches:
+            self.program.run = _errors_as_guards(self.program.run)
+        self.subroutine = Subroutine(recording.graph, self.program, jit)
+        self.layout_key = self._particulars(call)
+        self.entries: dict[Any, Callable[..., Any]] = {}  # by which arguments are Values
+
+    def _particulars(self, call: Call) -> object:
+        if not self.recording.depends_on_layout:
+            return None
+        return call.layout_key, list(map(is_users_leaf, self.recording.captured))
+
+    def entry(self, call: Call) -> Callable[..., Any] | None:
+        """The quick way in for calls like this one, if there is one."""
+        recording = self.recording
+        if recording.written or recording.substituted or not call.is_contiguous:
+            return None
+        if recording.depends_on_layout and call.scalar_leaves:
+            return None
+        if call.values not in self.entries:
+            run = self.program.run
+            self.entries[call.values] = make_entry(call, self.recording, self.unchanged, run)
+        return self.entries[call.values]
+
+    def __call__(self, call: Call) -> Any:
+        recording, mode = self.recording, MODE.get()
+        inputs = [*call.inputs, *recording.captured]
+        if self.layout_key != self._particulars(call) or not self.unchanged():
+            raise GuardFailed
+        if _writes_to_alias_or_copy(call, recording, self.arrays):
+            raise GuardFailed
+        seen = [as_visible(x, mode) for x in inputs]
+        if any(isinstance(x, Value) and x._tags for x in seen):
+            return recording.finish(inputs, self.subroutine(inputs))
+        plain = [x._data if isinstance(x, Value) else x for x in seen]
+        return recording.finish(inputs, self.program(*plain))
+
+
+def _errors_as_guards(run: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function that may catch what one of its steps raises, and so has to be called."""
+
+    def guarded(*inputs: Any) -> Any:
+        try:
+            return run(*inputs)
+        except Exception:
+            raise GuardFailed from None
+
+    return guarded
+
+
+def _writes_to_alias_or_copy(call: Call, recording: Recording, arrays: list[Any]) -> bool:
+    """Whether the function writes to a copy of an argument, or to an array with a second name."""
+    inputs = [*call.inputs, *recording.captured, *arrays]
+    return any(map(call.is_converted, recording.written)) or recording.writes_overlap(inputs)
+
+
+def _overlaps(x: Any, arrays: list[Any]) -> bool:
+    return type(x) is np.ndarray and any(np.may_share_memory(x, array) for array in arrays)
+
+
+class Variants:
+    """The programs for one signature."""
+
+    def __init__(self) -> None:
+        self.known: list[Variant] = []
+        self.eager_calls = 0
+
+    def why_none_holds(self) -> Cause:
+        if not self.known:
+            return _STATIC
+        changed = next((test for test in self.known[0].tests if not test.holds()), None)
+        return change_of(changed.origin) if changed else _BRANCHES
+
+
+class Budget:
+    """How many more traces the signatures with the same arrays can afford."""
+
+    def __init__(self, hits: int) -> None:
+        self.credit = float(VARIANTS)
+        self.hits_seen = hits
+        self.cause: Cause | None = None  # why the last trace gave no program
+
+    def may_trace(self, hits: int) -> bool:
+        earned = (hits - self.hits_seen) / HITS_PER_TRACE + 1 / 1024
+        self.credit, self.hits_seen = min(self.credit + earned, VARIANTS), hits
+        if self.credit < 1:
+            return False
+        self.credit -= 1
+        return True
+
+
+class Compiled(Transformed):
+    """The result of `jit`. Copies and pickles hold the function alone, and compile again."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function, (jit, (function,)))
+        self._entries: tuple[Callable[..., Any], ...] = ()  # of the last programs used
+        self._cache: OrderedDict[Any, Variants] = OrderedDict()
+        self._budgets: OrderedDict[Any, Budget] = OrderedDict()
+        self._lock = threading.Lock()
+        self._hits = self._traces = self._eager_calls = 0
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            if MODE.get().recorder is not None:  # it becomes part of the function being traced
+                return self.__wrapped__(*args, **kwargs)
+            for entry in self._entries:
+                try:
+                    result = entry(args, kwargs)
+                except GuardFailed:
+                    continue
+                if result is not MISS:
+                    self._hits += 1
+                    return result
+            return self._look_up(args, kwargs)
+        except Exception as error:
+            hide_our_frames(error, self.__wrapped__)
+            raise
+
+    def __repr__(self) -> str:
+        counts = f"traced {self._traces}, reused {self._hits}, run eagerly {self._eager_calls}"
+        return f"<ag.jit of {self._name}: {counts}>"
+
+    @property
+    def _name(self) -> str:
+        return str(getattr(self, "__qualname__", self.__wrapped__))
+
+    def _look_up(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        call = Call(args, kwargs, as_arrays=False)
+        if call.foreign is not None:
+            what = f"was given a {call.foreign.__name__}, whose operations are not an array's"
+            return self._run_eagerly(Cause(what, None, "Pass np.asarray of it"), args, kwargs)
+        variants = self._cache.get(call.signature) or Variants()
+        # While it runs eagerly, only now and then does it look whether the guards hold again.
+        for variant in variants.known if variants.eager_calls % 16 == 0 else ():
+            try:
+                result = variant(call)
+            except GuardFailed:
+                continue
+            self._hits += 1
+            self._prefer(variant, variants, call)
+            return result
+        budget = self._budgets.get(call.family) or Budget(self._hits)
+        self._keep(self._budgets, call.family, budget)
+        if budget.may_trace(self._hits):
+            result = self._trace(call, variants, budget)
+            if result is not MISS:
+                return result
+        variants.eager_calls += 1
+        if variants.known:
+            self._entries = ()
+        cause = None if self._eager_calls else budget.cause or variants.why_none_holds()
+        return self._run_eagerly(cause, args, kwargs)
+
+    def _run_eagerly(
+        self, cause: Cause | None, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        self._eager_calls += 1
+        if cause and self._eager_calls == 1:
+            where = cause.where or first_line(code_of(self.__wrapped__))
+            warnings.warn(
+                f"ag.jit runs {self._name} eagerly, since it {cause.what}"
+                f"{f', at {where}' if where else ''}. {cause.remedy}.",
+                stacklevel=users_stack_level(),
+            )
+        return self.__wrapped__(*args, **kwargs)
+
+    def _keep(self, cache: OrderedDict[Any, Any], key: Any, entry: Any) -> None:
+        with self._lock:
+            cache[key] = entry
+            cache.move_to_end(key)
+            if len(cache) > SIGNATURES:
+                cache.popitem(last=False)
+
+    def _prefer(self, variant: Variant, variants: Variants, call: Call) -> None:
+        variants.known = [variant, *[v for v in variants.known if v is not variant]][:VARIANTS]
+        variants.eager_calls = 0
+        self._keep(self._cache, call.signature, variants)
+        if (entry := variant.entry(call)) is not None:
+            self._entries = (entry, *[e for e in self._entries if e is not entry])[:ENTRIES]
+
+    def _trace(self, call: Call, variants: Variants, budget: Budget) -> Any:
+        """Trace, compile and run. Gives MISS if the function must be called as it is."""
+        self._traces += 1
+        observer = Observer([self.__wrapped__, *call.roots])
+        function = call.bind(functools.partial(observer.run, self.__wrapped__))
+        try:
+            recording, _ = record(function, call.inputs)
+        except (TypeError, AttributeError) as error:
+            if call.lists:
+                error.add_note(LISTS_STAY)
+            raise
+        reach, cause = observer.reach, observer.finish()
+        changed = reach.changed_arrays() if cause else []
+        is_aliased = any(_overlaps(x, changed) for x in call.inputs)
+        is_astray = call.changed_containers or _writes_to_alias_or_copy(
+            call, recording, reach.arrays
+        )
+        if is_aliased or is_astray or recording.caught:
+            observer.refuse_second_run(recording.caught)
+            budget.credit, budget.cause = 0, _CATCHES if recording.caught else _WRITES
+            return MISS
+        if observer.unwatched and cause == budget.cause:  # once may be the filling of a cache
+            budget.credit = 0
+        budget.cause = cause
+        if cause is None and not observer.has_imported:  # the next trace will see the new modules
+            variant = Variant(call, recording, observer)
+            try:
+                result = variant(call)
+            except GuardFailed:  # a test so close that the compiled rounding tips it
+                budget.cause = _BRANCHES
+            else:
+                self._prefer(variant, variants, call)
+                return result
+        # The function has had its side effects, and must not have them twice.
+        return replay_once(recording, call.inputs)

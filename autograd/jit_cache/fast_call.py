@@ -1,0 +1,117 @@
+"""The quick way into a program: Python written for one signature, with no loop or search.
+
+    def compiled(args, kwargs):
+        if len(args) != 2 or kwargs: return MISS
+        a0, a1 = args
+        if type(a0) is not list or len(a0) != 2: return MISS
+        ...
+
+It checks the containers, and leaves the arrays to native code.
+"""
+
+from __future__ import annotations
+
+import itertools
+import pickle
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from autograd.core.mode import MODE
+from autograd.core.value import Value
+from autograd.jit_cache.signature import Call, key_orders
+from autograd.tracing.graph import Slot
+from autograd.tracing.trace import Recording
+from autograd.util.pysource import Source
+from autograd.util.trees import Structure, flatten_arguments, is_list_of_numbers
+
+MISS = object()
+
+
+def _numbers(value: Any) -> Any:
+    """The data of a Value that nobody differentiates here. Native code refuses the None."""
+    if not isinstance(value, Value):
+        return None
+    value = value._resolve()
+    return None if value._tags & MODE.get().visible else value._data
+
+
+def _leaves_if(structure: Structure, tree: Any) -> list[Any] | None:
+    leaves, found = flatten_arguments(tree)
+    return leaves if found == structure else None
+
+
+def make_entry(
+    call: Call, recording: Recording, unchanged: Callable[[], bool], run: Callable[..., Any]
+) -> Callable[..., Any]:
+    source = Source(MISS=MISS, numbers=_numbers, leaves_if=_leaves_if, dumps=pickle.dumps)
+    source.names["is_list_of_numbers"] = is_list_of_numbers
+    names = (f"a{number}" for number in itertools.count())
+    args, kwargs = call.structure.unflatten(call.leaves)
+    leaves = _unpack(source, "args", args, names)
+    if kwargs:
+        leaves += _unpack(source, "kwargs", kwargs, names)
+    else:
+        source.add("if kwargs: return MISS")
+
+    inputs, traced = [], set(call.traced)
+    for position, (name, leaf) in enumerate(zip(leaves, call.leaves)):
+        kind = source.constant(type(leaf))
+        if position not in traced:
+            same = f"type({name}) is {kind} and {name} == {source.constant(leaf)}"
+            if position in call.lists:
+                text = source.constant(call.lists[position])
+                same = f"is_list_of_numbers({name}) and dumps({name}) == {text}"
+            elif any(leaf is thing for thing in call.objects):
+                same = f"{name} is {source.constant(leaf)}"
+            source.add(f"if not ({same}): return MISS")
+        elif isinstance(leaf, Value):
+            inputs.append(f"numbers({name})")
+        else:
+            if not np.ndim(leaf):  # a Python float and a NumPy one promote differently
+                source.add(f"if type({name}) is not {kind}: return MISS")
+            inputs.append(name)
+    inputs += [f"numbers({source.constant(value)})" for value in recording.captured]
+
+    source.add(f"if not {source.constant(unchanged)}(): return MISS")
+    source.add(f"out = {source.constant(run)}({', '.join(inputs)})", "if out is None: return MISS")
+    results = [f"out[{y}]" if type(y) is Slot else source.constant(y) for y in recording.leaves]
+    source.add(f"return {_pack(source, recording.structure, iter(results))}")
+    return source.function("args, kwargs")
+
+
+def _unpack(source: Source, name: str, tree: Any, names: Iterator[str]) -> list[str]:
+    """Write the lines that take `tree` apart, and give the names of its leaves."""
+    leaves, structure = flatten_arguments(tree)
+    if structure.is_leaf():
+        return [name]
+    if type(tree) not in (tuple, list, dict):
+        found = [next(names) for _ in leaves]
+        if order := key_orders(tree):
+            test = f"{source.constant(key_orders)}({name}) != {source.constant(order)}"
+            source.add(f"if {test}: return MISS")
+        source.add(f"{name} = leaves_if({source.constant(structure)}, {name})")
+        source.add(f"if {name} is None: return MISS", f"[{', '.join(found)}] = {name}")
+        return found
+    keys = structure.entries()
+    same = (
+        f"tuple({name}) == {source.constant(tuple(tree))}"
+        if type(tree) is dict
+        else f"len({name}) == {len(tree)}"
+    )
+    source.add(f"if not (type({name}) is {type(tree).__name__} and {same}): return MISS")
+    children = {key: next(names) for key in (tree if type(tree) is dict else keys)}
+    source.add(f"[{', '.join(children.values())}] = {name}{'.values()' * (type(tree) is dict)}")
+    return [leaf for key in keys for leaf in _unpack(source, children[key], tree[key], names)]
+
+
+def _pack(source: Source, structure: Structure, leaves: Iterator[str]) -> str:
+    """The expression that builds a tree."""
+    if structure.is_leaf():
+        return next(leaves)
+    if structure.type in (tuple, list):
+        items = "".join(f"{_pack(source, child, leaves)}, " for child in structure.children())
+        return f"({items})" if structure.type is tuple else f"[{items}]"
+    items = ", ".join(itertools.islice(leaves, structure.num_leaves))
+    return f"{source.constant(structure.unflatten)}([{items}])"

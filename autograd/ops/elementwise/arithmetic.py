@@ -1,0 +1,177 @@
+"""Operations on each element alone. The sweep undoes broadcasting, so no rule here does."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from autograd.core.primitive import Rule
+from autograd.core.value import Value
+from autograd.engine.operation import Operation, builtin
+from autograd.engine.traits import Family, MaskRule
+from autograd.ops.dispatch import FUNCTIONS, as_array, implements
+
+
+def elementwise(
+    forward: Callable[..., Any],
+    *rules: Rule | None,
+    name: str,
+    mask_rule: MaskRule = MaskRule.SCALES,
+) -> Operation:
+    return builtin(forward, *rules, name=name, family=Family.ELEMENTWISE, mask_rule=mask_rule)
+
+
+def ufunc(
+    function: np.ufunc, *rules: Rule, mask_rule: MaskRule = MaskRule.SCALES, fast: Any = None
+) -> None:
+    """Register a ufunc. `fast` is the operator for it, which is far quicker on scalars."""
+    op = elementwise(fast or function, *rules, name=function.__name__, mask_rule=mask_rule)
+    FUNCTIONS[function] = op.apply
+
+
+def flat(*_: Any) -> None:
+    """The rule of a piecewise-constant function."""
+
+
+def promoted(x: Any, like: Any) -> Any:
+    """An argument in the precision of the result, for a rule that computes with it alone."""
+    return as_array(x).astype(like.dtype, copy=False)
+
+
+# Arithmetic
+
+_FIXED_NUMBERS = (bool, int, float, np.float64)
+
+
+def _power_by_base(g: Any, _out: Any, x: Any, y: Any) -> Any:
+    if type(y) in _FIXED_NUMBERS:
+        if y in (0, 1):
+            return g if y else None
+        return g * (y * (x if y == 2 else x ** (y - 1)))
+    # x ** 0 is flat where y * x ** (y - 1) would be 0 × ∞. Elsewhere that has a slope along y.
+    is_flat = (y == 0) & (x == 0) if isinstance(y, Value) and y.dtype.kind == "f" else y == 0
+    y = y.astype(g.dtype)
+    return g * (y * x ** np.where(is_flat, 1, y - 1))
+
+
+def _power_by_exponent(g: Any, out: Any, x: Any, y: Any) -> Any:
+    if type(x) in _FIXED_NUMBERS and 0 < x < math.inf:
+        return g * (out * math.log(x))
+    return g * power_log(promoted(x, g), promoted(y, g), out, logs=1)
+
+
+def _power_log_by_base(g: Any, _out: Any, x: Any, y: Any, _power: Any, logs: int) -> Any:
+    lower = x ** (y - 1)
+    fewer = lower if logs == 1 else power_log(x, y - 1, lower, logs=logs - 1)
+    return g * (y * power_log(x, y - 1, lower, logs=logs) + logs * fewer)
+
+
+# x ** y * log(x) ** logs, with its limit where the power vanishes. `power` is x ** y, passed only
+# to save computing it again.
+power_log: Operation = elementwise(
+    lambda x, y, power, logs: power * np.log(np.where((power == 0) & (x >= 0), 1, x)) ** logs,
+    _power_log_by_base,
+    lambda g, _out, x, y, power, logs: g * power_log(x, y, power, logs=logs + 1),
+    name="power_log",
+)
+
+
+def _float_power(x: Any, y: Any) -> Any:
+    x, y = as_array(x), as_array(y)
+    dtype = np.result_type(x.dtype, y.dtype, np.float64)
+    return x.astype(dtype, copy=False) ** y.astype(dtype, copy=False)
+
+
+ufunc(
+    np.add,
+    lambda g, _out, _x, _y: g,
+    lambda g, _out, _x, _y: g,
+    mask_rule=MaskRule.PASSES,
+    fast=operator.add,
+)
+ufunc(
+    np.subtract,
+    lambda g, _out, _x, _y: g,
+    lambda g, _out, _x, _y: -g,
+    mask_rule=MaskRule.PASSES,
+    fast=operator.sub,
+)
+ufunc(np.multiply, lambda g, _out, _x, y: g * y, lambda g, _out, x, _y: g * x, fast=operator.mul)
+ufunc(
+    np.divide,
+    lambda g, _out, _x, y: g / y,
+    lambda g, out, _x, y: -(g / y) * out,  # y * y could overflow
+    fast=operator.truediv,
+)
+ufunc(np.power, _power_by_base, _power_by_exponent, fast=operator.pow)
+ufunc(np.negative, lambda g, _out, _x: -g, mask_rule=MaskRule.PASSES, fast=operator.neg)
+ufunc(np.positive, lambda g, _out, _x: g, mask_rule=MaskRule.PASSES, fast=operator.pos)
+ufunc(np.absolute, lambda g, _out, x: g * np.sign(x), fast=operator.abs)
+ufunc(np.fabs, lambda g, _out, x: g * np.sign(x))
+ufunc(np.copysign, lambda g, out, x, _y: g * (np.sign(x) * np.sign(out)), flat)
+ufunc(np.conjugate, lambda g, _out, _x: g, mask_rule=MaskRule.PASSES)
+ufunc(np.reciprocal, lambda g, out, _x: -g * out * out)
+ufunc(np.cbrt, lambda g, out, _x: g / (3 * out * out))
+ufunc(np.square, lambda g, _out, x: g * (2 * x))
+ufunc(np.sqrt, lambda g, out, _x: g / (2 * out))
+ufunc(
+    np.remainder,
+    lambda g, _out, _x, _y: g,
+    lambda g, _out, x, y: -g * (x // y),
+    fast=operator.mod,
+)
+# x / y may round up to a whole number that fmod did not reach.
+ufunc(np.fmod, lambda g, _out, _x, _y: g, lambda g, out, x, y: -g * np.rint((x - out) / y))
+FUNCTIONS[np.float_power] = _float_power
+FUNCTIONS[np.divmod] = lambda x, y: (FUNCTIONS[np.floor_divide](x, y), FUNCTIONS[np.mod](x, y))
+
+
+# Steps, tests and integers
+
+for _step in (np.sign, np.floor, np.ceil, np.rint, np.trunc, np.spacing):
+    ufunc(_step, flat)
+ufunc(np.floor_divide, flat, flat, fast=operator.floordiv)
+
+for _test in (
+    *(np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal),
+    *(np.logical_and, np.logical_or, np.logical_xor, np.logical_not),
+    *(np.isnan, np.isinf, np.isfinite, np.signbit),
+    *(np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert, np.left_shift, np.right_shift),
+    *(np.gcd, np.lcm, np.bitwise_count),
+):
+    ufunc(_test)
+
+rounded = elementwise(np.round, lambda g, _out, _x, decimals: None, name="round")
+
+
+@implements(np.round, np.around)
+def _round(a: Any, decimals: int = 0) -> Any:
+    return rounded(a, decimals=operator.index(decimals))
+
+
+# The parts of a floating-point number
+
+fraction = elementwise(
+    lambda x: np.modf(x)[0], lambda g, _out, _x: g, name="fraction", mask_rule=MaskRule.PASSES
+)
+exponent = elementwise(lambda x: np.frexp(x)[1], name="exponent")
+
+
+def _modf(x: Any) -> tuple[Any, Any]:
+    part = fraction(x)
+    return part, np.trunc(promoted(x, part))
+
+
+def _frexp(x: Any) -> tuple[Any, Any]:
+    power = exponent(x)
+    return np.ldexp(x, -power), power
+
+
+ufunc(np.ldexp, lambda g, _out, _x, power: np.ldexp(g, power))
+ufunc(np.nextafter, lambda g, _out, _x, _towards: g, flat, mask_rule=MaskRule.PASSES)
+FUNCTIONS[np.modf] = _modf
+FUNCTIONS[np.frexp] = _frexp

@@ -1,0 +1,82 @@
+"""The same numbers again: in another dtype, in another layout, or without their gradient."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from autograd.core.mode import MODE
+from autograd.core.value import Value, constant
+from autograd.engine.operation import identity, operand, stop
+from autograd.engine.traits import MaskRule
+from autograd.ops.dispatch import implements
+from autograd.ops.elementwise.arithmetic import elementwise
+from autograd.ops.indexing.assignment import stands_for_users_leaf
+from autograd.tracing.trace import current_trace
+from autograd.util.trees import tree_map
+
+cast = elementwise(
+    lambda x, dtype: np.asarray(x).astype(dtype)[()],
+    lambda g, _out, _x, dtype: g,  # the sweep restores the dtype
+    name="astype",
+    mask_rule=MaskRule.PASSES,
+)
+
+
+def astype(x: Any, dtype: Any, copy: bool = True) -> Any:
+    dtype = np.dtype(dtype)
+    operand(np.empty(0, dtype))  # refuses what is not real
+    same = dtype == x.dtype and type(x._data) is not float
+    if same and not copy:
+        return x.data if MODE.get().gives_arrays else x
+    return _dense_copy(x, "K") if same else cast(x, dtype=dtype)
+
+
+@implements(np.astype, view=True)
+def _astype(x: Any, dtype: Any, /, *, copy: bool = True) -> Any:
+    return x.astype(dtype, copy=copy)
+
+
+def _dense_copy(x: Any, order: Any) -> Any:
+    """A copy laid out as NumPy's would be. Between Values, data that is so already is shared."""
+    out = identity(x)
+    data = out._data if isinstance(out, Value) else out
+    if type(data) is np.ndarray:
+        data = np.asarray(data, order=order) if data.flags.forc else data.copy(order)
+    if not isinstance(out, Value):
+        return data
+    out._data = data
+    return out
+
+
+@implements(np.copy)
+def _copy(a: Any, order: str = "K") -> Any:
+    return _dense_copy(a, order)
+
+
+def copy(x: Any, order: str = "C") -> Any:
+    return _copy(x, order)
+
+
+def deep_copy(x: Value, memo: dict[int, Any]) -> Any:
+    """A copy that stays connected. That of a user's leaf is a new leaf, as a copied model needs."""
+    value, trace = x._resolve(), current_trace()
+    is_leaf = value._node.op is None and stands_for_users_leaf(value)
+    if is_leaf and trace is None:
+        leaf = Value(value._data, value.name)
+        leaf.grad = value.grad
+        return leaf
+    new = stop(value) if is_leaf else value.copy("K")
+    new = new if isinstance(new, Value) else constant(new)
+    new.name = value.name
+    return new
+
+
+def stop_gradient(tree: Any) -> Any:
+    """The same numbers, as constants: no gradient flows back through them.
+
+    >>> float(ag.grad(lambda x: x * ag.stop_gradient(x))(3.0))
+    3.0
+    """
+    return tree_map(lambda leaf: stop(leaf) if isinstance(leaf, Value) else leaf, tree)

@@ -1,0 +1,122 @@
+"""Functions that choose among their arguments or test them, composed of comparisons and `where`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from autograd.core.value import Value
+from autograd.engine.operation import operand, stop
+from autograd.errors import unsupported
+from autograd.ops.dispatch import FUNCTIONS, as_array, implements
+
+_ABSENT: Any = object()
+
+
+# The ufunc is what `array.clip` calls.
+@implements(np.clip, np._core.umath.clip)  # type: ignore[attr-defined]
+def _clip(
+    a: Any,
+    a_min: Any = _ABSENT,
+    a_max: Any = _ABSENT,
+    out: None = None,
+    *,
+    min: Any = None,
+    max: Any = None,
+) -> Any:
+    if (a_min is _ABSENT) != (a_max is _ABSENT):
+        raise TypeError("np.clip needs both a_min and a_max. Pass None for no bound.")
+    if a_min is not _ABSENT:
+        if min is not None or max is not None:
+            raise ValueError("np.clip takes either a_min and a_max, or min= and max=.")
+        min, max = a_min, a_max
+    if a.dtype.kind in "iu":  # a bound beyond the dtype's range is no bound, and no error
+        min = None if type(min) is int and min < np.iinfo(a.dtype).min else min
+        max = None if type(max) is int and max > np.iinfo(a.dtype).max else max
+    a = a if min is None else np.maximum(a, operand(min))
+    return a if max is None else np.minimum(a, operand(max))
+
+
+def clip(x: Any, min: Any = None, max: Any = None, out: None = None, **keywords: Any) -> Any:
+    return _clip(x, min, max, out, **keywords)
+
+
+@implements(np.select, arrays=0)
+def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    if len(condlist) != len(choicelist) or not len(condlist):
+        raise ValueError("np.select needs at least one condition, and one choice for each.")
+    conditions, choices = list(map(as_array, condlist)), list(map(operand, choicelist))
+    if any(condition.dtype != bool for condition in conditions):
+        raise TypeError("The conditions of np.select must be boolean.")
+    dtype = np.result_type(*choices, operand(default))
+    result = as_array(default).astype(dtype)
+    for condition, choice in zip(conditions[::-1], choices[::-1]):
+        result = np.where(condition, as_array(choice).astype(dtype, copy=False), result)
+    return result
+
+
+@implements(np.nan_to_num)
+def _nan_to_num(
+    x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+) -> Any:
+    if not copy:
+        raise unsupported("The keyword copy=False of np.nan_to_num")
+    if x.dtype.kind != "f":
+        return x
+    largest = np.finfo(x.dtype).max
+    fills = [nan, largest if posinf is None else posinf, -largest if neginf is None else neginf]
+    return _select(
+        [np.isnan(x), x == np.inf, x == -np.inf], [as_array(f).astype(x.dtype) for f in fills], x
+    )
+
+
+@implements(np.isclose, arrays=0)
+def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
+    a, b, rtol, atol = map(stop, (a, b, rtol, atol))
+    b = b * 1.0  # integers could wrap around
+    with np.errstate(invalid="ignore"):
+        close = np.less_equal(abs(a - b), atol + rtol * abs(b)) & np.isfinite(b) | np.equal(a, b)
+    return close | (np.isnan(a) & np.isnan(b)) if equal_nan else close
+
+
+def _verdict(holds: Any) -> Any:
+    """Python's bool, as NumPy gives, unless it is traced."""
+    holds = np.all(holds)
+    return holds if isinstance(holds, Value) else bool(holds)
+
+
+def same(a: Any, b: Any) -> Any:
+    """Equality under which NaN equals itself."""
+    missing = np.isnan(b)
+    may_be_missing = isinstance(missing, Value) or missing.any()
+    return (a == b) | (np.isnan(a) & missing) if may_be_missing else a == b
+
+
+@implements(np.allclose, arrays=0)
+def _allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
+    return _verdict(_isclose(a, b, rtol, atol, equal_nan))
+
+
+@implements(np.array_equal, arrays=2)
+def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> Any:
+    return a1.shape == a2.shape and _verdict(same(a1, a2) if equal_nan else a1 == a2)
+
+
+@implements(np.array_equiv, arrays=2)
+def _array_equiv(a1: Any, a2: Any) -> Any:
+    broadcasts = all(m == n or 1 in (m, n) for m, n in zip(a1.shape[::-1], a2.shape[::-1]))
+    return broadcasts and _verdict(a1 == a2)
+
+
+implements(np.fix)(lambda x: np.trunc(x))
+implements(np.isposinf)(lambda x: x == np.inf)
+implements(np.isneginf)(lambda x: x == -np.inf)
+
+# Every Value is real.
+implements(np.real, view=True)(lambda val: val.reshape(val.shape))
+implements(np.imag)(lambda val: np.zeros_like(val))
+implements(np.isreal)(lambda x: np.ones(x.shape, bool)[()])
+implements(np.iscomplex)(lambda x: np.zeros(x.shape, bool)[()])
+FUNCTIONS[np.isrealobj] = lambda x: True
+FUNCTIONS[np.iscomplexobj] = lambda x: False

@@ -1,0 +1,46 @@
+"""Products with a constant SciPy sparse matrix."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from autograd.engine.operation import builtin
+from autograd.engine.traits import Family
+from autograd.ops.dispatch import as_array
+from autograd.util.arrays import as_real
+from autograd.util.precision import loses_digits
+
+
+def _each_row_times(x: Any, matrix: Any) -> Any:
+    rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+    dtype = np.promote_types(x.dtype, matrix.dtype)
+    if loses_digits(dtype, min(matrix.nnz, matrix.shape[0])):
+        product = (rows.astype(np.float64) @ matrix).astype(dtype)
+    else:
+        product = rows @ matrix
+    return product.reshape(*x.shape[:-1], matrix.shape[1])
+
+
+times_sparse: Any = builtin(
+    _each_row_times,
+    lambda g, _out, _x, matrix: times_sparse(g, matrix=matrix.T),
+    name="sparse_matmul",
+    family=Family.STACKED,
+    core=(1,),
+)
+
+
+def sparse_product(a: Any, b: Any) -> Any:
+    """`a @ b`, where one of the two is sparse. That one is copied, as the rule will read it."""
+    on_left = hasattr(a, "tocsr")
+    matrix, x = (
+        (a.tocsr(copy=True).T, as_array(b)) if on_left else (b.tocsr(copy=True), as_array(a))
+    )
+    as_real(matrix.data)
+    flips = on_left and x.ndim > 1
+    if matrix.ndim != 2 or not x.ndim or x.shape[-1 - flips] != matrix.shape[0]:
+        raise ValueError(f"matmul: shapes {a.shape} and {b.shape} do not match.")
+    return times_sparse(x.mT, matrix=matrix).mT if flips else times_sparse(x, matrix=matrix)

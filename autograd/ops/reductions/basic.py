@@ -1,0 +1,178 @@
+"""Operations that collapse axes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from autograd.core.primitive import Rule
+from autograd.engine.operation import Operation, builtin
+from autograd.engine.traits import Family, MaskRule
+from autograd.ops.dispatch import as_array, implements
+from autograd.util.arrays import float_dtype
+from autograd.util.fast_numpy import broadcast_to, count_along, quick_sum, reduced, zero_where
+
+Axes = tuple[int, ...]
+
+
+def axes_of(a: Any, axis: Any) -> Axes:
+    """NumPy's `axis` argument in the form that reductions take."""
+    if axis is None:
+        return tuple(range(a.ndim))
+    if type(axis) is int:
+        return () if not a.ndim and axis in (0, -1) else (normalize_axis_index(axis, a.ndim),)
+    if isinstance(axis, list):
+        raise TypeError("axis must be an integer or a tuple of integers, not a list.")
+    return tuple(sorted(normalize_axis_tuple(axis, a.ndim)))
+
+
+def kept(result: Any, axis: Axes, keepdims: bool) -> Any:
+    """A reduction's result or cotangent, shaped to broadcast against its argument."""
+    if keepdims or not result.ndim:
+        return result
+    shape = list(result.shape)
+    for position in axis:
+        shape.insert(position, 1)
+    return result.reshape(shape)
+
+
+def merged(a: Any, axis: Axes) -> Any:
+    """`a` with the given axes made into one, the last."""
+    others = [position for position in range(a.ndim) if position not in axis]
+    shape = [a.shape[position] for position in others]
+    return a.transpose([*others, *axis]).reshape([*shape, count_along(a, axis)])
+
+
+def reduction(forward: Callable[..., Any], *rule: Rule, name: str, **traits: Any) -> Operation:
+    return builtin(forward, *rule, name=name, family=Family.REDUCTION, **traits)
+
+
+def _extreme_rule(loses: Callable[[Any, Any], Any]) -> Rule:
+    def rule(g: Any, out: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
+        lost = loses(x, kept(out, axis, keepdims))
+        is_countable = type(lost) is np.ndarray and loses is not np.not_equal  # each has a winner
+        if is_countable and lost.size - np.count_nonzero(lost) == out.size:  # and none has two
+            return zero_where(lost, kept(g, axis, keepdims))
+        winners = quick_sum((~lost).astype(g.dtype), axis, True)
+        return zero_where(lost, kept(g, axis, keepdims) / winners)
+
+    return rule
+
+
+total = reduction(
+    partial(reduced, np.add),
+    lambda g, _out, _x, axis, keepdims: broadcast_to(kept(g, axis, keepdims), _x.shape),
+    name="sum",
+    mask_rule=MaskRule.MOVES,
+)
+largest = reduction(
+    partial(reduced, np.maximum), _extreme_rule(np.less), name="max", mask_rule=MaskRule.SELECTS
+)
+smallest = reduction(
+    partial(reduced, np.minimum), _extreme_rule(np.greater), name="min", mask_rule=MaskRule.SELECTS
+)
+# NaN equals nothing, so it loses here even where there is nothing else.
+largest_number = reduction(
+    np.fmax.reduce, _extreme_rule(np.not_equal), name="nanmax", mask_rule=MaskRule.SELECTS
+)
+smallest_number = reduction(
+    np.fmin.reduce, _extreme_rule(np.not_equal), name="nanmin", mask_rule=MaskRule.SELECTS
+)
+some = reduction(np.any, name="any")
+every = reduction(np.all, name="all")
+
+
+def folding(op: Operation, pairwise: np.ufunc) -> Callable[..., Any]:
+    """What stands in for `np.sum` or `np.prod`."""
+
+    def body(
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: None = None,
+        keepdims: bool = False,
+        initial: Any = None,
+    ) -> Any:
+        a = a if dtype is None else a.astype(dtype, copy=False)
+        result = op(a, axis=axes_of(a, axis), keepdims=bool(keepdims))
+        if initial is not None:
+            result = pairwise(result, as_array(initial).astype(result.dtype))
+        return result if dtype is None else result.astype(dtype, copy=False)
+
+    return body
+
+
+@implements(np.mean)
+def _mean(
+    a: Any, axis: Any = None, dtype: Any = None, out: None = None, keepdims: bool = False
+) -> Any:
+    dtype = np.dtype(dtype or float_dtype(a))
+    axis = axes_of(a, axis)
+    a = a.astype(np.float32 if dtype == np.float16 else dtype, copy=False)
+    count = count_along(a, axis)
+    return (total(a, axis=axis, keepdims=bool(keepdims)) / count).astype(dtype, copy=False)
+
+
+def _extreme(op: Operation, pairwise: np.ufunc) -> Callable[..., Any]:
+    def body(
+        a: Any, axis: Any = None, out: None = None, keepdims: bool = False, initial: Any = None
+    ) -> Any:
+        axis = axes_of(a, axis)
+        initial = None if initial is None else as_array(initial).astype(a.dtype)
+        if initial is not None and not a.size:
+            return total(a, axis=axis, keepdims=bool(keepdims)).astype(a.dtype) + initial
+        result = op(a, axis=axis, keepdims=bool(keepdims))
+        return result if initial is None else pairwise(result, initial)
+
+    return body
+
+
+def _plain(op: Operation) -> Callable[..., Any]:
+    def body(a: Any, axis: Any = None, out: None = None, keepdims: bool = False) -> Any:
+        return op(a, axis=axes_of(a, axis), keepdims=bool(keepdims))
+
+    return body
+
+
+def _position(function: Callable[..., Any]) -> Callable[..., Any]:
+    op = builtin(
+        lambda x, axis: function(x, axis, keepdims=True),
+        name=function.__name__,
+        family=Family.ALONG_AXIS,
+    )
+
+    def body(a: Any, axis: Any = None, out: None = None, *, keepdims: bool = False) -> Any:
+        if axis is None or not a.ndim:
+            found = op(a.reshape(a.size), axis=0)[0]
+            return found.reshape((1,) * a.ndim) if keepdims else found
+        found = op(a, axis=normalize_axis_index(axis, a.ndim))
+        return found if keepdims else found.squeeze(axis)[()]
+
+    return body
+
+
+@implements(np.ptp)
+def _ptp(a: Any, axis: Any = None, out: None = None, keepdims: bool = False) -> Any:
+    return np.max(a, axis, keepdims=keepdims) - np.min(a, axis, keepdims=keepdims)
+
+
+@implements(np.count_nonzero)
+def _count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return np.sum(a != 0, axis, np.intp, keepdims=keepdims)
+
+
+implements(np.sum)(folding(total, np.add))
+implements(np.max, np.amax)(_extreme(largest, np.maximum))
+implements(np.min, np.amin)(_extreme(smallest, np.minimum))
+implements(np.nanmax)(_extreme(largest_number, np.fmax))
+implements(np.nanmin)(_extreme(smallest_number, np.fmin))
+implements(np.nanargmax)(_position(np.nanargmax))
+implements(np.nanargmin)(_position(np.nanargmin))
+implements(np.any)(_plain(some))
+implements(np.all)(_plain(every))
+implements(np.argmax)(_position(np.argmax))
+implements(np.argmin)(_position(np.argmin))

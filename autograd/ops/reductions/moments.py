@@ -1,0 +1,237 @@
+"""Means, spreads and covariances, and the reductions that pass over NaN."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from autograd.engine.operation import stop
+from autograd.engine.traits import MaskRule
+from autograd.errors import unsupported
+from autograd.ops.dispatch import as_array, implements
+from autograd.ops.elementwise.arithmetic import elementwise
+from autograd.ops.reductions.basic import Axes, axes_of, total
+from autograd.ops.shapes.reshaping import inverse_permutation
+from autograd.util.arrays import float_dtype
+from autograd.util.fast_numpy import count_along
+
+
+def _unless(x: Any, is_wrong: Any, error: type[Exception], message: str) -> Any:
+    if np.any(is_wrong):
+        raise error(message)
+    return x.copy()
+
+
+# `x`, or an error. As a primitive, the test is repeated by jit and vmap and needs no guard.
+unless = elementwise(
+    _unless, lambda g, _out, _x, _is_wrong, **_: g, name="check", mask_rule=MaskRule.PASSES
+)
+
+
+# Means and spreads
+
+
+class Sample:
+    """The elements that a statistic is taken of. Its reductions keep their axes."""
+
+    def __init__(self, a: Any, axis: Any, dtype: Any, skips_nan: bool) -> None:
+        self.dtype = np.dtype(dtype or float_dtype(a))
+        if self.dtype.kind != "f":
+            raise unsupported(f"A mean or a spread with dtype={self.dtype}")
+        self.values = a.astype(np.promote_types(self.dtype, np.float32), copy=False)
+        self.axis: Axes = axes_of(a, axis)
+        self.missing = np.isnan(a) if skips_nan else None
+        self.count: Any = count_along(a, self.axis)
+        if self.missing is not None:
+            self.count = self.sum((~self.missing).astype(self.values.dtype))
+
+    def present(self, x: Any, fill: float = 0) -> Any:
+        return x if self.missing is None else np.where(self.missing, fill, x)
+
+    def sum(self, x: Any) -> Any:
+        return total(x, axis=self.axis, keepdims=True)
+
+    def mean(self, x: Any) -> Any:
+        return self.sum(self.present(x)) / self.count
+
+    def variance(self, x: Any, ddof: Any) -> Any:
+        squares = self.sum(np.square(self.present(x - self.mean(x))))
+        freedom = self.count - ddof
+        if self.missing is None:
+            return squares / max(freedom, 0)
+        return squares / np.where(freedom > 0, freedom, np.nan)
+
+    def deviation(self, x: Any, ddof: Any) -> Any:
+        if not x.size:
+            return self.variance(x, ddof)
+        # Moved into [0, 1], squares neither overflow nor vanish, and equal elements cancel exactly.
+        fixed = stop(x)
+        low = self.present(fixed, np.inf).min(self.axis, keepdims=True)
+        span = self.present(fixed, -np.inf).max(self.axis, keepdims=True) - low
+        is_flat = span == 0
+        span = span + is_flat
+        # At zero the power 3/2 has the root's value, a slope of 0 and no second derivative.
+        # The spread of one number is 0 everywhere, like its variance.
+        power = np.where(self.count == 1, 1, is_flat.astype(x.dtype) + 0.5)
+        return span * self.variance((x - low) / span, ddof) ** power
+
+    def finish(self, result: Any, keepdims: bool) -> Any:
+        result = result if keepdims else result.squeeze(self.axis)
+        return result.astype(self.dtype, copy=result.ndim == 0)[()]
+
+
+def _of_sample(statistic: Callable[..., Any], skips_nan: bool) -> Callable[..., Any]:
+    def body(
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: None = None,
+        ddof: Any = 0,
+        keepdims: bool = False,
+        *,
+        correction: Any = None,
+    ) -> Any:
+        if correction is not None and ddof != 0:
+            raise ValueError("ddof and correction can't be provided simultaneously.")
+        sample = Sample(a, axis, dtype, skips_nan)
+        ddof = ddof if correction is None else correction
+        return sample.finish(statistic(sample, sample.values, ddof), keepdims)
+
+    return body
+
+
+implements(np.var)(_of_sample(Sample.variance, skips_nan=False))
+implements(np.std)(_of_sample(Sample.deviation, skips_nan=False))
+implements(np.nanvar)(_of_sample(Sample.variance, skips_nan=True))
+implements(np.nanstd)(_of_sample(Sample.deviation, skips_nan=True))
+
+
+@implements(np.nanmean)
+def _nanmean(
+    a: Any, axis: Any = None, dtype: Any = None, out: None = None, keepdims: bool = False
+) -> Any:
+    sample = Sample(a, axis, dtype, skips_nan=True)
+    return sample.finish(sample.mean(sample.values), keepdims)
+
+
+def _register_skipping(public: Any, plain: Any, neutral: int, scans: bool) -> None:
+    def filled(a: Any) -> Any:
+        return np.where(np.isnan(a), neutral, a) if a.dtype.kind == "f" else a
+
+    def scan(a: Any, axis: Any = None, dtype: Any = None, out: None = None) -> Any:
+        return plain(filled(a), axis, dtype)
+
+    def reduce(
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: None = None,
+        keepdims: bool = False,
+        initial: Any = np._NoValue,
+    ) -> Any:
+        return plain(filled(a), axis, dtype, keepdims=keepdims, initial=initial)
+
+    implements(public)(scan if scans else reduce)
+
+
+_register_skipping(np.nansum, np.sum, 0, scans=False)
+_register_skipping(np.nanprod, np.prod, 1, scans=False)
+_register_skipping(np.nancumsum, np.cumsum, 0, scans=True)
+_register_skipping(np.nancumprod, np.cumprod, 1, scans=True)
+
+
+# Weighted means and covariances
+
+
+def _aligned_weights(weights: Any, a: Any, axis: Any) -> Any:
+    if weights.shape == a.shape:
+        return weights
+    if axis is None:
+        raise TypeError("Axis must be specified when shapes of a and weights differ.")
+    if weights.shape != tuple([a.shape[position] for position in axis]):
+        raise ValueError(f"Weights of shape {weights.shape} do not fit axis {axis} of {a.shape}.")
+    shape = [n if position in axis else 1 for position, n in enumerate(a.shape)]
+    return weights.transpose(inverse_permutation(axis)).reshape(shape)
+
+
+@implements(np.average)
+def _average(
+    a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: bool = False
+) -> Any:
+    axis = axis if axis is None else normalize_axis_tuple(axis, a.ndim)
+    if weights is None:
+        mean = np.mean(a, axis, keepdims=keepdims)
+        mass = mean.dtype.type(count_along(a, axes_of(a, axis)))
+    else:
+        weights = _aligned_weights(as_array(weights), a, axis)
+        dtype = np.result_type(float_dtype(a), weights.dtype)
+        weights = weights.astype(dtype, copy=False)
+        mass = np.sum(weights, axis, keepdims=keepdims)
+        mass = unless(mass, mass == 0, error=ZeroDivisionError, message="The weights sum to zero.")
+        mean = np.sum(a * weights, axis, keepdims=keepdims) / mass
+    return (mean, np.broadcast_to(mass, mean.shape).copy()[()]) if returned else mean
+
+
+def _as_rows(x: Any, name: str) -> Any:
+    if x.ndim > 2:
+        raise ValueError(f"{name} has more than 2 dimensions")
+    return x if x.ndim == 2 else x.reshape(1, x.size)
+
+
+def _sample_weights(weights: Any, name: str, count: int) -> Any:
+    weights = as_array(weights).astype(np.float64)
+    if weights.shape != (count,):
+        raise RuntimeError(f"{name} has shape {weights.shape}, but there are {count} samples.")
+    if name == "fweights":
+        weights = unless(weights, weights % 1, error=TypeError, message="fweights must be integer")
+    return unless(weights, weights < 0, error=ValueError, message=f"{name} cannot be negative")
+
+
+@implements(np.cov)
+def _cov(
+    m: Any,
+    y: Any = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: Any = None,
+    fweights: Any = None,
+    aweights: Any = None,
+    *,
+    dtype: Any = None,
+) -> Any:
+    if ddof is not None and ddof != int(ddof):
+        raise ValueError("ddof must be integer")
+    ddof = int(not bias) if ddof is None else int(ddof)
+    rows = _as_rows(m, "m") if rowvar or m.ndim == 1 else _as_rows(m, "m").T
+    if not len(rows):
+        return np.zeros((0, 0))
+    if y is not None:
+        y = _as_rows(as_array(y), "y")
+        rows = np.concatenate([rows, y if rowvar or len(y) == 1 else y.T])
+    rows = rows.astype(dtype or np.promote_types(rows.dtype, np.float64), copy=False)
+    count = rows.shape[1]
+
+    if fweights is None and aweights is None:
+        centred = rows - rows.mean(1, keepdims=True)
+        return (centred @ centred.T / max(count - ddof, 0)).squeeze()
+    repeats = 1 if fweights is None else _sample_weights(fweights, "fweights", count)
+    trust = 1 if aweights is None else _sample_weights(aweights, "aweights", count)
+    weights = repeats * trust
+    mass = np.sum(weights)
+    freedom = np.maximum(mass - ddof * np.sum(weights * trust) / mass, 0)
+    centred = rows - _average(rows, 1, weights, keepdims=True)
+    return (centred @ (centred * weights).T / freedom).squeeze()
+
+
+@implements(np.corrcoef)
+def _corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -> Any:
+    covariance = _cov(x, y, rowvar, dtype=dtype)
+    if not covariance.ndim:
+        return covariance / covariance
+    diagonal = np.arange(len(covariance))
+    deviations = np.sqrt(covariance[diagonal, diagonal])
+    r = covariance / deviations[:, None] / deviations
+    return r + stop(np.clip(r, -1, 1) - r)  # only rounding is clipped, so this is no kink

@@ -1,0 +1,226 @@
+"""Running sums, products and extremes, and `prod`, whose rule is made of them.
+
+The cotangent of a scan obeys a linear recurrence that runs the other way, and so does that of a
+linear recurrence. No rule divides by an element, so zeros are exact at every order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from autograd.core.primitive import Rule
+from autograd.engine.operation import PRIMITIVES, Operation, builtin
+from autograd.engine.traits import Family, MaskRule
+from autograd.ops.dispatch import implements
+from autograd.ops.elementwise.piecewise import same
+from autograd.ops.indexing.primitives import span
+from autograd.ops.reductions.basic import Axes, folding, kept, merged, reduction
+from autograd.ops.shapes.reshaping import inverse_permutation, resized_axis
+from autograd.util.precision import loses_digits
+
+
+def scan(forward: Callable[..., Any], *rules: Rule | None, name: str, **traits: Any) -> Operation:
+    return builtin(forward, *rules, name=name, family=Family.ALONG_AXIS, **traits)
+
+
+def _flipped(x: Any, axis: int, flip: bool = True) -> Any:
+    return span(x, axis, None, None, -1) if flip else x
+
+
+def _padded(x: Any, axis: int, fill: Any, at_end: bool = False) -> Any:
+    edge = np.full(resized_axis(x.shape, axis, 1), fill, x.dtype)
+    return np.concatenate([x, edge] if at_end else [edge, x], axis)
+
+
+def _previous(x: Any, axis: int, fill: Any, reverse: bool = False) -> Any:
+    """For each element, the one that a scan meets just before it."""
+    if not x.shape[axis]:
+        return x
+    rest = span(x, axis, 1, None) if reverse else span(x, axis, -1)
+    return _padded(rest, axis, fill, at_end=reverse)
+
+
+def _running_sum(x: Any, axis: int, reverse: bool) -> Any:
+    x = _flipped(x, axis, reverse)
+    is_long = loses_digits(x.dtype, x.shape[axis])
+    sums = x.cumsum(axis, np.float64).astype(x.dtype) if is_long else x.cumsum(axis)
+    return _flipped(sums, axis, reverse)
+
+
+running_sum: Operation = scan(
+    _running_sum,
+    lambda g, _out, _x, axis, reverse: running_sum(g, axis=axis, reverse=not reverse),
+    name="cumsum",
+    mask_rule=MaskRule.MOVES,
+)
+
+
+# Linear recurrences: y[i] = carry[i] * y[i - 1] + term[i]
+
+
+def _carried(carry: Any, y: Any) -> Any:
+    """A boolean carry lets through or discards, even what is infinite."""
+    return np.where(carry, y, y.dtype.type(0)) if carry.dtype == bool else carry * y
+
+
+def _by_halves(carry: Any, term: Any) -> Any:
+    """Along the first axis. Each level merges neighbours, so the work is linear."""
+    y = term.copy("K")
+    if len(y) > 1:
+        odd = carry[1::2]
+        pairs = _carried(odd, carry[:-1:2]), _carried(odd, term[:-1:2]) + term[1::2]
+        y[1::2] = _by_halves(*pairs)
+        y[2::2] += _carried(carry[2::2], y[1:-1:2])
+    return y
+
+
+def _recur(carry: Any, term: Any, axis: int, reverse: bool) -> Any:
+    carry, term = (_flipped(x, axis, reverse).swapaxes(0, axis) for x in (carry, term))
+    return _flipped(_by_halves(carry, term).swapaxes(0, axis), axis, reverse)
+
+
+def _pulled_back(g: Any, mask: Any, carry: Any, slopes: Any, axis: int, reverse: bool) -> Any:
+    """The cotangents and masks of a scan's arguments.
+
+    `carry` is each result's slope along the result before it, and `slopes` are those along the
+    arguments. What comes after the last live result is dead, and must not spoil what comes before.
+    """
+    live = None
+    if mask is not None:
+        live = running_sum(mask, axis=axis, reverse=not reverse) != 0
+        carry, mask = np.where(live, carry, 0), live.astype(g.dtype)
+    total = recurrence(_previous(carry, axis, 0, not reverse), g, axis=axis, reverse=not reverse)
+    parts = [total * slope for slope in slopes]
+    return [p if live is None else np.where(live, p, 0) for p in parts], [mask] * len(parts)
+
+
+def _recurrence_rule(
+    g: Any, out: Any, carry: Any, _term: Any, *, masks: Any, wanted: Any, axis: int, reverse: bool
+) -> Any:
+    return _pulled_back(g, masks, carry, [_previous(out, axis, 0, reverse), 1], axis, reverse)
+
+
+recurrence = scan(_recur, vjp=_recurrence_rule, name="recurrence", mask_rule=MaskRule.DELEGATES)
+# A running sum that starts again wherever `goes_on` is false.
+sum_in_runs: Operation = scan(
+    _recur,
+    None,
+    lambda g, _out, goes_on, _term, axis, reverse: sum_in_runs(
+        _previous(goes_on, axis, False, not reverse), g, axis=axis, reverse=not reverse
+    ),
+    name="sum_in_runs",
+    mask_rule=MaskRule.MOVES,
+)
+
+
+# ufunc.accumulate
+
+
+def _accumulate(x: Any, axis: int, ufunc: np.ufunc) -> Any:
+    return ufunc.accumulate(x, axis)
+
+
+def _running_rule(
+    g: Any, out: Any, x: Any, *, masks: Any, wanted: Any, axis: int, ufunc: np.ufunc
+) -> Any:
+    """The slopes of each step come from the ufunc's own rules."""
+    if x.shape[axis] < 2:
+        return [g], [masks]
+    step = span(out, axis, 1, None), span(out, axis, -1), span(x, axis, 1, None)
+    ones = np.broadcast_to(g.dtype.type(1), step[0].shape)
+    rules: Any = PRIMITIVES[ufunc.__name__].rules
+    carry, slope = (_padded(rule(ones, *step), axis, 1) for rule in rules)
+    return _pulled_back(g, masks, carry, [slope], axis, False)
+
+
+def _running_extreme_rule(g: Any, out: Any, x: Any, axis: int, ufunc: np.ufunc) -> Any:
+    """Each result is shared among the elements so far that equal it."""
+    wins, stands = same(x, out), same(out, _previous(out, axis, 0))
+    winners = sum_in_runs(stands, wins.astype(g.dtype), axis=axis, reverse=False)
+    later = _previous(stands, axis, False, reverse=True)
+    return np.where(wins, sum_in_runs(later, g / winners, axis=axis, reverse=True), 0)
+
+
+running = scan(_accumulate, vjp=_running_rule, name="accumulate", mask_rule=MaskRule.DELEGATES)
+running_extreme = scan(
+    _accumulate, _running_extreme_rule, name="running_extreme", mask_rule=MaskRule.SELECTS
+)
+
+
+def accumulated(ufunc: np.ufunc, a: Any, axis: int, dtype: Any = None) -> Any:
+    """What `ufunc.accumulate` gives."""
+    axis = normalize_axis_index(axis, a.ndim)
+    a = a if dtype is None else a.astype(dtype, copy=False)
+    if ufunc is np.add:
+        result = running_sum(a, axis=axis, reverse=False)
+    else:
+        selects = PRIMITIVES[ufunc.__name__].mask_rule is MaskRule.SELECTS
+        result = (running_extreme if selects else running)(a, axis=axis, ufunc=ufunc)
+    return result if dtype is None else result.astype(dtype, copy=False)
+
+
+def _register_cumulative(ufunc: np.ufunc, flattening: Any, standard: Any) -> None:
+    @implements(flattening)
+    def _flattening(a: Any, axis: Any = None, dtype: Any = None, out: None = None) -> Any:
+        a = a.reshape(a.size) if axis is None or not a.ndim else a
+        return accumulated(ufunc, a, 0 if axis is None else axis, dtype)
+
+    @implements(standard)
+    def _standard(
+        x: Any, /, *, axis: Any = None, dtype: Any = None, include_initial: bool = False
+    ) -> Any:
+        if axis is None and x.ndim > 1:
+            raise ValueError(f"np.{standard.__name__} needs an axis for shape {x.shape}.")
+        result = _flattening(x, axis, dtype)
+        if not include_initial:
+            return result
+        return _padded(result, normalize_axis_index(axis or 0, result.ndim), ufunc.identity)
+
+
+_register_cumulative(np.add, np.cumsum, np.cumulative_sum)
+_register_cumulative(np.multiply, np.cumprod, np.cumulative_prod)
+
+
+# Products
+
+
+def _product_before(x: Any, axis: int) -> Any:
+    return _previous(np.cumprod(x, axis), axis, 1)
+
+
+def _product_of_others(x: Any, axis: int) -> Any:
+    whole = np.multiply.reduce(x, axis, keepdims=True)
+    if np.all(np.isfinite(whole) & (np.abs(whole) >= np.finfo(x.dtype).tiny)):
+        return whole / x
+    return _product_before(x, axis) * _flipped(_product_before(_flipped(x, axis), axis), axis)
+
+
+def _others_rule(g: Any, _out: Any, x: Any, axis: int) -> Any:
+    """The Jacobian is a Hessian, so symmetric: this is the slope of left × right along `g`."""
+
+    def side(x: Any, g: Any) -> tuple[Any, Any]:
+        before = _product_before(x, axis)
+        return before, _previous(recurrence(x, before * g, axis=axis, reverse=False), axis, 0)
+
+    left, left_slope = side(x, g)
+    right, right_slope = (_flipped(y, axis) for y in side(_flipped(x, axis), _flipped(g, axis)))
+    return left_slope * right + left * right_slope
+
+
+others = scan(_product_of_others, _others_rule, name="product_of_others", mask_rule=MaskRule.SCALES)
+
+
+def _product_rule(g: Any, _out: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
+    if len(axis) == 1:
+        return kept(g, axis, keepdims) * others(x, axis=axis[0])
+    order = [*[position for position in range(x.ndim) if position not in axis], *axis]
+    slopes = others(merged(x, axis), axis=x.ndim - len(axis)).reshape([x.shape[k] for k in order])
+    return kept(g, axis, keepdims) * slopes.transpose(inverse_permutation(order))
+
+
+product = reduction(np.multiply.reduce, _product_rule, name="prod", mask_rule=MaskRule.SCALES)
+implements(np.prod)(folding(product, np.multiply))

@@ -1,0 +1,88 @@
+"""The softmax and its logarithms, which stay finite for activations of any size."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from autograd.engine.operation import builtin
+from autograd.engine.traits import Family, MaskRule
+from autograd.ops.dispatch import floating
+from autograd.ops.reductions.basic import Axes, axes_of, total
+from autograd.util.fast_numpy import quick_sum, reduced
+from autograd.util.scopes import scope
+
+
+def _peak(x: Any, axis: Any) -> Any:
+    """The largest entry. No result depends on the shift by it, yet it is differentiated too: the
+    slope along an entry that dwarfs the rest then comes from the rest, and not from 1 - 1."""
+    return (x.max if x.size else x.sum)(axis=axis, keepdims=True)
+
+
+def _log_softmax(x: Any, axis: Axes) -> Any:
+    peak = reduced(np.maximum if x.size else np.add, x, axis, True)
+    if type(peak) is np.ndarray and math.isfinite(np.vdot(peak, peak)):  # quicker than np.isfinite
+        shifted = x - peak
+    else:  # an infinite entry takes all the probability
+        shifted = x - np.where(x == np.inf, 0, peak)
+        shifted = np.where(x == np.inf, 0, shifted)
+    return shifted - np.log(quick_sum(np.exp(shifted), axis, True))
+
+
+def _log_softmax_rule(g: Any, out: Any, _x: Any, axis: Axes) -> Any:
+    y = np.exp(out)
+    part = g - y * quick_sum(g, axis, True)
+    # That sums to zero but for rounding, which takes all of a dominant entry's tiny slope.
+    return part - y * quick_sum(part, axis, True)
+
+
+# One node in place of five, since every classifier ends in it.
+normalised = builtin(
+    _log_softmax,
+    _log_softmax_rule,
+    name="log_softmax",
+    family=Family.ALONG_AXIS,
+    mask_rule=MaskRule.SCALES,
+)
+
+
+@scope("ag.logsumexp")
+def logsumexp(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
+    """log Σ exp(x), over all axes unless `axis` is given.
+
+    >>> float(ag.logsumexp([1000.0, 1000.0]) - np.log(2))
+    1000.0
+    """
+    x = floating(x)
+    peak = _peak(x, axis)
+    peak = np.where(np.isfinite(peak), peak, 0)
+    mass = total(np.exp(x - peak), axis=axes_of(x, axis), keepdims=bool(keepdims))
+    # Where every term is -inf, so is the result, and its slope is 0. The terms are not discarded:
+    # if they are logarithms of zeros, that 0 meets an infinite slope and must become NaN.
+    empty = mass == 0
+    return np.log(mass + empty) + np.where(empty, -np.inf, peak.reshape(mass.shape))
+
+
+@scope("ag.softmax")
+def softmax(x: Any, axis: Any = -1) -> Any:
+    """exp(x) / Σ exp(x), along the last axis unless told otherwise.
+
+    >>> ag.softmax([1000.0, 1000.0])
+    array([0.5, 0.5])
+    """
+    x = floating(x)
+    weights = np.exp(x - _peak(x, axis))
+    return weights / total(weights, axis=axes_of(x, axis), keepdims=True)
+
+
+@scope("ag.log_softmax")
+def log_softmax(x: Any, axis: Any = -1) -> Any:
+    """The logarithm of `softmax`, accurate where that rounds to zero.
+
+    >>> ag.log_softmax([0.0, -1000.0])
+    array([    0., -1000.])
+    """
+    x = floating(x)
+    return normalised.apply(x, axis=axes_of(x, axis))

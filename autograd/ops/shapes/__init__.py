@@ -1,0 +1,1 @@
+"""Operations that make, join and rearrange arrays."""

@@ -1,0 +1,71 @@
+"""New arrays made like a Value. They are constant Values, so Values can be assigned into them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from autograd.core.mode import MODE
+from autograd.core.value import Value, constant
+from autograd.ops.dispatch import FUNCTIONS, as_array, implements
+from autograd.tracing.trace import current_trace
+from autograd.util.arrays import as_real
+
+
+def assignable(data: Any) -> Any:
+    """A fresh array as a constant Value, unless results are plain arrays here."""
+    if isinstance(data, Value):
+        return data
+    data = as_real(data)
+    mode = MODE.get()
+    can_hold_values = data.dtype.kind == "f" or current_trace() is not None
+    return constant(data) if can_hold_values and not mode.gives_arrays else data
+
+
+@implements(np.full, arrays=0)
+def _full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Any:
+    fill_value = as_array(fill_value)
+    if isinstance(fill_value, Value):
+        return np.broadcast_to(fill_value.astype(dtype or fill_value.dtype), shape).copy(order)
+    return assignable(np.full(shape, fill_value, dtype, order))
+
+
+@implements(np.full_like)
+def _full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+    fill_value, dtype = as_array(fill_value), dtype or a.dtype
+    if isinstance(fill_value, Value):
+        order = "F" if np.asarray(a._data).flags.fnc else "C"
+        return _full(a.shape if shape is None else shape, fill_value, dtype, order)
+    return assignable(np.full_like(a._data, fill_value, dtype, shape=shape))
+
+
+@implements(np.zeros_like)
+def _zeros_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+    return _full_like(a, 0, dtype, shape=shape)
+
+
+@implements(np.ones_like)
+def _ones_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+    return _full_like(a, 1, dtype, shape=shape)
+
+
+@implements(np.empty_like)
+def _empty_like(prototype: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+    return _full_like(prototype, 0, dtype, shape=shape)
+
+
+@implements(np.array, np.asarray)
+def _array(object: Any, dtype: Any = None) -> Any:
+    return assignable(object.astype(dtype or object.dtype))
+
+
+def _made_like(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *args, **kwargs: assignable(function(*args, **kwargs))
+
+
+# NumPy sends these here for `like=v`, and takes that keyword off first.
+for _function in (np.zeros, np.ones, np.eye, np.identity, np.arange, np.tri):
+    FUNCTIONS[_function] = _made_like(_function)
+FUNCTIONS[np.empty] = FUNCTIONS[np.zeros]

@@ -1,0 +1,110 @@
+"""Plain data on its way into the graph: what counts as real numbers, and of which kind."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+NUMBERS = (int, float, np.bool_, np.integer, np.floating)
+SMALL = 4096  # up to this many elements, bookkeeping costs more than copying or keeping an array
+
+
+def is_number(x: object) -> bool:
+    """Whether `x` is a plain number. `isinstance` would accept a scalar Value too."""
+    return issubclass(type(x), NUMBERS)
+
+
+def as_real(data: Any) -> Any:
+    """A number or an array of real numbers, as NumPy would read `data`."""
+    if type(data) is not np.ndarray:
+        if is_number(data):
+            return data
+        if issubclass(type(data), np.ndarray) and hasattr(data, "mask"):
+            raise TypeError("Masked arrays are not supported: use .filled(...) and np.where.")
+        if isinstance(data, np.matrix):
+            raise TypeError("np.matrix, whose * is a product, is not supported: use np.asarray.")
+        original, data = data, np.asarray(data)
+        if data.dtype == object and not data.ndim:
+            remedy = " To differentiate its attributes, subclass nn.Module or use ag.register_tree."
+            is_holder = bool(getattr(original, "__dict__", None)) and not callable(original)
+            name = type(original).__name__
+            raise TypeError(f"Expected real numbers, got {name}.{remedy * is_holder}")
+    kind = data.dtype.kind
+    if kind not in "fiub":
+        if kind == "O" and all(map(is_number, data.flat)):
+            return data.astype(np.float64)  # from a data frame whose columns differ in type
+        if kind == "c":
+            raise TypeError("Complex numbers are not supported: use real and imaginary parts.")
+        found = "strings" if kind in "SUT" else f"dtype {data.dtype}"
+        raise TypeError(f"Expected real numbers, got {found}.")
+    return data if data.dtype.isnative else data.astype(data.dtype.newbyteorder())
+
+
+def as_floats(data: Any) -> Any:
+    """A private floating-point copy of `data`. Integers and booleans become float64."""
+    data = as_real(data)
+    if isinstance(data, np.ndarray):
+        return data.copy("K") if data.dtype.kind == "f" else data.astype(np.float64)
+    return data if isinstance(data, np.floating) else np.float64(data)
+
+
+def laid_out_like(data: Any, old: Any) -> Any:
+    """`data` in the memory order of `old`, which decides what reshapes are views."""
+    if type(old) is not np.ndarray or (type(data) is np.ndarray and data.strides == old.strides):
+        return data
+    array = np.empty_like(old)
+    array[...] = data
+    return array
+
+
+def shape_of(data: Any) -> tuple[int, ...]:
+    """The shape of an array, a Value or a Python number."""
+    return getattr(data, "shape", ())
+
+
+def dtype_of(data: Any) -> np.dtype:
+    """The dtype of an array, a Value or a Python number."""
+    try:
+        return data.dtype
+    except AttributeError:
+        return np.dtype(type(data))
+
+
+def is_float(x: Any) -> bool:
+    return isinstance(x, float) or (hasattr(x, "dtype") and x.dtype.kind == "f")
+
+
+def float_dtype(data: Any) -> np.dtype:
+    """The dtype that `as_floats` would give."""
+    return data.dtype if data.dtype.kind == "f" else np.dtype(np.float64)
+
+
+def filled_like(data: Any, number: float) -> Any:
+    """Plain numbers of the shape and dtype of an array, a Value or a Python number."""
+    shape, dtype = shape_of(data), dtype_of(data)
+    return np.full(shape, number, dtype) if shape else dtype.type(number)
+
+
+def agrees(a: Any, b: Any, noise: float = 0.0) -> bool:
+    """Whether two results are equal, but for the rounding of another way to compute them."""
+    a, b = np.asarray(a), np.asarray(b)
+    if a.shape != b.shape:
+        return False
+    tolerance = max(np.finfo(float_dtype(x)).eps for x in (a, b)) ** 0.5
+    size = np.max(np.abs(b), where=np.isfinite(b), initial=0)
+    return np.allclose(a, b, tolerance, tolerance * size + noise, equal_nan=True)
+
+
+def or_zeros(cotangents: Any, results: Any) -> tuple[Any, ...]:
+    """The cotangents of several results, with zeros in place of None."""
+    return tuple([filled_like(y, 0) if g is None else g for g, y in zip(cotangents, results)])
+
+
+def blank(shape: tuple[int, ...]) -> np.ndarray:
+    """An array that takes no memory, on which NumPy checks an index or works out a shape."""
+    return np.ndarray(shape, bool, b"\0", 0, (0,) * len(shape))
+
+
+def reduced_shape(shape: tuple[int, ...], axis: tuple[int, ...], keepdims: bool) -> tuple[int, ...]:
+    return tuple([1 if k in axis else n for k, n in enumerate(shape) if keepdims or k not in axis])

@@ -1,0 +1,19 @@
+"""The one place where the engine is given what the layers above it add."""
+
+from autograd import drawing
+from autograd.core import hooks
+from autograd.core.value import Value
+from autograd.engine import accumulate, aliasing, masks
+from autograd.ops.methods import ArrayMethods
+from autograd.ops.shapes import joining
+
+hooks.lend_data = aliasing.lend_data
+hooks.set_data = aliasing.set_data
+hooks.new_totals = accumulate.Accumulator
+hooks.mend_gradients = masks.mend_gradients
+hooks.join_values = joining.join_nested
+
+for _name, _member in vars(ArrayMethods).items():
+    if _name not in vars(Value) and _name != "__dict__":
+        setattr(Value, _name, _member)
+Value._repr_html_ = drawing.as_html  # type: ignore[attr-defined]
