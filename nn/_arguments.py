@@ -1,7 +1,5 @@
 """The types of what users pass in, and the checks that convert it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from numbers import Integral

@@ -3,8 +3,6 @@
 The layout is a hashable list of steps and constants. `jit` reuses a program for equal layouts.
 """
 
-from __future__ import annotations
-
 import gc
 from collections import OrderedDict
 from collections.abc import Iterable

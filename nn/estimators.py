@@ -1,7 +1,5 @@
 """`MLP` and `fit` as scikit-learn estimators. They need the `estimators` extra."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Sequence

@@ -3,8 +3,6 @@
 `reduction` gives the "mean" over the examples, their "sum", or with "none" the loss of each.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`Module`: a plain class that transforms see as a tree, whose leaves are its parameters."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The backward pass: visit the nodes from the newest to the oldest, and apply their rules."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from heapq import heappop, heappush
@@ -36,12 +34,14 @@ def backward(root: Node, cotangent: Any) -> None:
     with _ACCUMULATING:  # only now, so that a rule that fails changes no gradient
         for node, g in found.items():
             g = filled_like(node.out, 0) if g is None else g
-            accumulates = node.op is None and node.grad is not None
-            node.grad, node.grad_is_shared = (node.grad + g, False) if accumulates else (g, True)
+            node.grad_is_shared = node.op is not None or node.grad is None
+            node.grad = g if node.grad_is_shared else node.grad + g  # leaves accumulate
 
 
 class Totals(dict[Node, Any]):
     """The sum so far of what each node's children have sent it. None is zero."""
+
+    is_plain = True  # `take` need not be called
 
     def add(self, node: Node, part: Any, like: Any, child: Node | None) -> None:
         """Add what a rule of `child` returned for its argument `like`, and undo broadcasting."""
@@ -79,32 +79,23 @@ class Sweep:
         """Add to the cotangent of `node`, which `child` took as the argument `like`."""
         cotangents = self.cotangents
         if node not in cotangents:
+            cotangents[node] = None
             if node.order > self.floor:
                 heappush(self.waiting, (-node.order, node))
-            kind = type(part)  # most first parts need neither a sum nor a cast
-            fits = kind is type(like) is float64 or (
-                kind is ndarray
-                and like is not None
-                and part.shape == like.shape
-                and part.dtype is like.dtype
-            )
-            cotangents[node] = part if fits else None
-            if fits:
-                return
         if part is not None:
             cotangents.add(node, part, like, child)
 
     def run(self, found: Gradients | None = None, step: Step | None = None) -> None:
         """Sweep down to the floor. Children are newer, so each cotangent is complete in time."""
-        waiting, take, recorder = self.waiting, self.cotangents.take, MODE.get().recorder
+        waiting, totals, recorder = self.waiting, self.cotangents, MODE.get().recorder
         step = recorder.around_rules(step or self.step) if recorder else step or self.step
         with np.errstate(all="ignore"):  # discarded elements would warn for nothing
             while waiting:
                 node = heappop(waiting)[1]
-                if found is not None and node.keeps_grad:
-                    g = found[node] = take(node, True)
-                else:
-                    g = take(node, False)
+                is_kept = found is not None and node.keeps_grad
+                g = totals.pop(node) if totals.is_plain else totals.take(node, is_kept)
+                if is_kept:
+                    found[node] = g  # type: ignore[index]
                 if node.op is not None:
                     try:
                         step(node, g)
@@ -115,17 +106,32 @@ class Sweep:
 
     def step(self, node: Node, g: Any) -> None:
         """Apply the rules of one node, and send the results to its parents."""
-        op, args, kwargs = node.op, node.args, node.kwargs
-        assert op is not None
+        op: Any = node.op
+        args, kwargs = node.args, node.kwargs
         call = self.recorded_call(node, g) if node.tags & self.outer_tags else (g, node.out, *args)
-        rules, position = () if g is None else op.rules, -1
+        rules, cotangents, position = () if g is None else op.rules, self.cotangents, -1
         parts = op.pull_back(node, call, self.tag) if op.has_joint_rule and g is not None else None
         for parent in node.parents:
             position += 1  # quicker than enumerate
-            if parent is not None and parent.tags & self.tag and parent.order > self.tag_start:
-                rule = rules[position] if position < len(rules) else None
-                part = parts[position] if parts else rule and rule(*call, **kwargs)
-                self.send(parent, part, args[position], node)
+            if parent is None or not parent.tags & self.tag or parent.order < self.tag_start:
+                continue
+            if rule := position < len(rules) and rules[position]:
+                part = rule(*call, **kwargs) if kwargs else rule(*call)
+            else:
+                part = parts[position] if parts else None
+            like, total = args[position], cotangents.get(parent)
+            # The two usual cases are what `send` would do, whose calls cost more than a small rule.
+            if type(part) is type(like) is type(total) is float64:
+                cotangents[parent] = total + part
+            elif parent not in cotangents and (
+                type(part) is type(like) is float64
+                or (type(part) is ndarray and part.shape == like.shape and part.dtype is like.dtype)
+            ):
+                cotangents[parent] = part
+                if parent.order > self.floor:
+                    heappush(self.waiting, (-parent.order, parent))
+            else:
+                self.send(parent, part, like, node)
 
     def recorded_call(self, node: Node, g: Any) -> Args:
         """`(g, out, *args)`, with Values for what an enclosing transform tracks."""

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from autograd.core.node import Node
     from autograd.core.value import Value
 
+BACKWARD = "calls backward()"  # the one action for `Interceptor.read` that takes no numbers out
+
 lend_data: Callable[[Value], Any]  # engine/aliasing.py: the array that `.data` gives
 set_data: Callable[[Value, Any], None]  # engine/aliasing.py
 new_totals: Callable[[], Totals]  # engine/accumulate.py: sums that are sparse or long

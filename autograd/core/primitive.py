@@ -1,7 +1,5 @@
 """Primitives: the operations that the graph records, each with its one reverse rule."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -36,12 +34,13 @@ class Primitive:
         parents: list[Node | None] = []
         tags, is_light = 0, self.allows_fast_path
         for arg in args:
-            if type(arg) not in _NUMBERS and not isinstance(arg, Value):
-                arg, is_light = self.accept(arg), False
-            if type(arg) in _NUMBERS or not isinstance(arg, Value):
-                parents.append(None)
-                data.append(arg)
-                continue
+            if type(arg) is not Value:
+                if type(arg) not in _NUMBERS and not isinstance(arg, Value):
+                    arg, is_light = self.accept(arg), False
+                if type(arg) in _NUMBERS or not isinstance(arg, Value):
+                    parents.append(None)
+                    data.append(arg)
+                    continue
             if mode.intercepts or arg._alias is not None:
                 arg = as_visible(arg, mode)
             tags |= arg._tags

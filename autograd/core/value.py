@@ -49,7 +49,7 @@ class Value(ArrayMethods):
         >>> x.grad
         array([2., 2.])
         """
-        backward(self._read("calls backward()")._node, cotangent)
+        backward(self._read(hooks.BACKWARD)._node, cotangent)
 
     @property
     def data(self) -> Any:
@@ -111,9 +111,12 @@ class Value(ArrayMethods):
         return self
 
 
+_new = object.__new__
+
+
 def value_of(data: Any, node: Node, tags: int) -> Value:
     """A Value for a node that exists already."""
-    value = object.__new__(Value)
+    value = _new(Value)
     value._data, value._node, value._tags = data, node, tags
     value._alias = None
     return value

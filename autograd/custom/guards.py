@@ -83,16 +83,12 @@ class CustomRule:
         mode = MODE.get()
         if not any(isinstance(x, Value) for x in (*_as_tuple(g), *_as_tuple(out), *args)):
             return self._run(g, out, args, kwargs)
-        must_be_linear, watchers = (
-            TRANSPOSING.get(),
-            (IN_CUSTOM_RULE, *filter(None, [mode.recorder])),
-        )
+        must_be_linear = TRANSPOSING.get()
+        watchers = (IN_CUSTOM_RULE, *filter(None, [mode.recorder]))
+        sealed = Mode(mode.visible, watchers, mode.frees_unread)
         with TRANSPOSING.using(False):
             try:
-                with (
-                    MODE.using(Mode(mode.visible, watchers, mode.frees_unread)),
-                    ignoring_refusals(),
-                ):
+                with MODE.using(sealed), ignoring_refusals():
                     parts = self._run(g, out, args, kwargs)
             except Exception as error:  # if the fault is the rule's own, it recurs on arrays
                 refusal = f"{type(error).__name__}: {error}"  # its traceback would hold the graph
@@ -104,7 +100,7 @@ class CustomRule:
         return self._opaque(refusal, g, out, args, kwargs)
 
     def _check_linear(self, parts: Any, g: Any, out: Any, args: Any, kwargs: Any) -> None:
-        """A far larger cotangent of the other sign shows a rule that clips, or takes signs."""
+        """A heuristic: a far larger cotangent of the other sign shows most rules that clip."""
         far = tree_map(lambda g: g * _PROBE_SCALE if is_float(g) else g, g)
         for part, scaled in zip(leaves(parts), leaves(self._run(far, out, args, kwargs))):
             gaps = np.abs(scaled / _PROBE_SCALE - part)

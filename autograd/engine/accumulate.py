@@ -1,7 +1,5 @@
 """The sums that a backward pass gathers at each node."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -50,6 +48,7 @@ class Accumulator(Totals):
             self[node] = part.edit(total if id(node) in self.owned else np.copy(total))
         if like.shape:  # sums of scalars are not arrays
             self.owned.add(id(node))
+            self.is_plain = False
 
     def take(self, node: Node, is_kept: bool) -> Any:
         if is_kept and self.owned:
@@ -64,6 +63,6 @@ class Accumulator(Totals):
         more = math.prod(np.broadcast_shapes(*map(shape_of, part.indices))) if is_scatter else 1
         terms = self.terms[id(node)] = self.terms.get(id(node), 1) + more
         if loses_digits(dtype, terms) and id(node) not in self.widened:
-            self.widened[id(node)] = dtype
+            self.widened[id(node)], self.is_plain = dtype, False
             self[node] = self[node].astype(np.float64)
         return self[node]

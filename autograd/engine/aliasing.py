@@ -4,8 +4,6 @@ The graph shares a Value's array, so users get a copy, and each operation first 
 changed in it. A view is taken again once the Value behind it has been written to.
 """
 
-from __future__ import annotations
-
 import weakref
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Taking the numbers out of a Value, where no gradient and no branch is lost with them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from autograd.core.hooks import Interceptor

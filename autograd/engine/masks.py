@@ -10,8 +10,6 @@ A mask is made of floats, so that the rules that move cotangents can move it too
 every element is kept.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -35,7 +33,7 @@ class MaskedSweep(Sweep):
     def __init__(self, tag: int = ALL_TAGS, floor: float = -1, masks_out: bool = False) -> None:
         super().__init__(tag, floor)
         self.masks = Accumulator()
-        self.needs_mask = MaskDemand(tag, floor, masks_out)
+        self.needs_mask = MaskDemand(tag, floor, masks_out).of
 
     def send_masked(
         self, node: Node, part: Any, mask: Any, like: Any = None, child: Node | None = None
@@ -49,7 +47,7 @@ class MaskedSweep(Sweep):
 
     def step(self, node: Node, g: Any) -> None:
         op: Any = node.op
-        if g is None or not (self.masks or op.discards):
+        if g is None or not (self.masks or (op.discards and self._starts_mask(node))):
             return Sweep.step(self, node, g)
         mask = self.masks.take(node, False) if node in self.masks else None
         if op is pick:  # the results of a node need not be kept together, so each has its mask
@@ -59,30 +57,29 @@ class MaskedSweep(Sweep):
         parts, moved = op.pull_back_masked(node, call, self.tag, mask) if op.vjp else (None, None)
         way = MaskStep(node, mask, call[1:], moved) if mask is not None or op.discards else None
         for position, parent in enumerate(node.parents):
-            if parent is not None and parent.tags & self.tag and parent.order > self.tag_start:
-                rule = op.rules[position] if position < len(op.rules) else None
-                part, onward = (
-                    parts[position] if parts else rule and rule(*call, **node.kwargs),
-                    None,
-                )
-                if way is not None and part is not None:
-                    part = way.zero_dead(part)
-                    onward = (
-                        way.mask_for_parent(position, part) if self.needs_mask(parent) else None
-                    )
-                self.send_masked(parent, part, onward, node.args[position], node)
+            if parent is None or not parent.tags & self.tag or parent.order < self.tag_start:
+                continue
+            rule, onward = op.rules[position] if position < len(op.rules) else None, None
+            part = parts[position] if parts else rule and rule(*call, **node.kwargs)
+            if way is not None and part is not None:
+                part = way.zero_discarded(part)
+                onward = way.mask_for_parent(position, part) if self.needs_mask(parent) else None
+            self.send_masked(parent, part, onward, node.args[position], node)
+
+    def _starts_mask(self, node: Node) -> bool:
+        for parent in node.parents:
+            if parent is not None and parent.tags & self.tag and self.needs_mask(parent):
+                return True
+        return False
 
 
 def mend_gradients(found: Gradients, root: Node, cotangent: Any) -> Gradients:
     """Masks change a gradient only where it would be NaN, so `backward` first goes without."""
-    for node in found:
-        if getattr(node.op, "discards", False):
-            leaves = [
-                g.ravel("K") for node, g in found.items() if node.op is None and g is not None
-            ]
-            has_nan = any(math.isnan(np.vdot(g, g)) for g in leaves)  # squares never cancel
-            return MaskedSweep().gradients(root, cotangent) if has_nan else found
-    return found
+    if not any(getattr(op, "discards", False) for op in {node.op for node in found}):
+        return found
+    leaves = [g.ravel("K") for node, g in found.items() if node.op is None and g is not None]
+    has_nan = any(math.isnan(np.vdot(g, g)) for g in leaves)  # squares never cancel
+    return MaskedSweep().gradients(root, cotangent) if has_nan else found
 
 
 class MaskDemand:
@@ -94,7 +91,7 @@ class MaskDemand:
         self.beyond = beyond  # whether the caller wants masks for the nodes at the floor
         self.known: dict[float, bool] = {}
 
-    def __call__(self, start: Node) -> bool:
+    def of(self, start: Node) -> bool:
         known, stack = self.known, [start]
         while stack:
             node = stack.pop()
@@ -138,8 +135,8 @@ class MaskStep:
         kept = mask != 0
         return None if not isinstance(kept, Value) and kept.all() else kept
 
-    def zero_dead(self, part: Any) -> Any:
-        """A rule's result, with exact zeros for dead elements."""
+    def zero_discarded(self, part: Any) -> Any:
+        """A rule's result, with exact zeros for discarded elements."""
         return part if self.kept is None else only_where(self.kept, part)
 
     def mask_for_parent(self, position: int, part: Any) -> Any:

@@ -1,7 +1,5 @@
 """A Value as text, and in a pickle."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What to write in place of a call that turns a Value into plain numbers."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from autograd.util.call_site import call_site

@@ -4,8 +4,6 @@ A built-in rule declares that it needs at most the shape and dtype of a paramete
 name with an underscore. Users' rules get everything.
 """
 
-from __future__ import annotations
-
 import inspect
 import itertools
 import math

@@ -1,7 +1,5 @@
 """What the rest of the library may assume about a primitive, without knowing which it is."""
 
-from __future__ import annotations
-
 import enum
 
 

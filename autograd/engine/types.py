@@ -1,7 +1,5 @@
 """Names for what functions take and give."""
 
-from __future__ import annotations
-
 from typing import TypeAlias
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What `jit` and `vmap` both need to know about the arguments of a function that they trace."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from operator import is_not
 from typing import Any

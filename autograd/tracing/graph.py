@@ -1,7 +1,5 @@
 """A recorded function: a flat list of steps that holds no data but its constants."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from autograd.core.hooks import Interceptor
+from autograd.core.hooks import BACKWARD, Interceptor
 from autograd.core.mode import ALL_TAGS, MODE, TRACED, USER_TAG, Mode
 from autograd.core.node import Node, leaf, tick
 from autograd.core.value import Value, value_of
@@ -76,7 +76,7 @@ class Trace(Interceptor):
         return self._captured[id(value)]
 
     def read(self, value: Value, action: str) -> Value:
-        if "backward" in action:
+        if action is BACKWARD:
             raise untraceable(f"The function {action}", "Use ag.grad")
         if value._tags & TRACED:
             raise untraceable(f"The function {action} of a traced Value", "Use the Value itself")

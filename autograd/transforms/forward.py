@@ -3,8 +3,6 @@
 A pullback u -> Jᵀu is linear, so its own pullback is v -> Jv, wherever it is taken.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

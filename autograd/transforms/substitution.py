@@ -1,7 +1,5 @@
 """`substituting`: other numbers in place of Values that code reaches by its own ways."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any

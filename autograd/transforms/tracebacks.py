@@ -1,7 +1,5 @@
 """Errors and warnings that point at the user's line, and not into the transforms."""
 
-from __future__ import annotations
-
 import dis
 import functools
 import inspect

@@ -1,7 +1,5 @@
 """Plain data on its way into the graph: what counts as real numbers, and of which kind."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Quicker ways to the results of a few NumPy calls, which rules make all the time."""
 
-from __future__ import annotations
-
 import functools
 import math
 from typing import Any

@@ -1,7 +1,5 @@
 """Keeping arrays for later: safe from changes, and in no more memory than it takes."""
 
-from __future__ import annotations
-
 import functools
 import sys
 import weakref

@@ -1,7 +1,5 @@
 """Arrays whose arithmetic is not NumPy's, and would be lost if they were converted."""
 
-from __future__ import annotations
-
 import numpy as np
 
 _ARITHMETIC = ("__array_ufunc__", "__array_function__", "__add__", "__mul__", "__rmul__")

@@ -1,7 +1,5 @@
 """Telling this package's own code from everybody else's."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Mapping
 

@@ -4,8 +4,6 @@ A running total in float32 rounds each term to its own last digit, and so loses 
 ten million terms. One in float16 stops counting at 2,048.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Python functions written out as text, so that a call runs no loop and looks nothing up."""
 
-from __future__ import annotations
-
 from typing import Any
 
 

@@ -1,7 +1,5 @@
 """Noticing that a function caught one of our errors, and went on down another branch."""
 
-from __future__ import annotations
-
 from contextlib import AbstractContextManager
 
 from autograd.util.per_thread import PerThread

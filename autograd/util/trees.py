@@ -1,7 +1,5 @@
 """Trees: arrays nested in tuples, lists, dicts and registered classes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import Any
 

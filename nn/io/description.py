@@ -3,8 +3,6 @@
 Data is described in full. Code is only named, so that it can be compared when the file is loaded.
 """
 
-from __future__ import annotations
-
 import contextlib
 import copyreg
 import functools

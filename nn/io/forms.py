@@ -1,7 +1,5 @@
 """Data of the kinds that a file holds whole: how each is taken apart, and made again."""
 
-from __future__ import annotations
-
 import datetime
 import importlib
 import random

@@ -1,7 +1,5 @@
 """How a file, which holds no code, identifies a function. Never by the module that defines it."""
 
-from __future__ import annotations
-
 import dis
 import functools
 import hashlib

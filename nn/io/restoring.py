@@ -3,8 +3,6 @@
 No class or function is ever looked up by a name in a file: each comes from the model.
 """
 
-from __future__ import annotations
-
 import copy
 import functools
 import json

@@ -1,7 +1,5 @@
 """The file on disk: named arrays and a few notes, as safetensors. docs/saving.md has the format."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

@@ -1,7 +1,5 @@
 """Activation functions. Any NumPy function, such as `np.tanh`, serves as one too."""
 
-from __future__ import annotations
-
 import numpy as np
 
 import autograd as ag

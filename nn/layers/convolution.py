@@ -1,7 +1,5 @@
 """Local receptive fields, shared weights and subsampling, for images of shape (N, C, H, W)."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Layers, and the networks that are made of them."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """The settings of SciPy's optimizers, which take the full batch. An epoch is one iteration."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Choosing among starts and sizes by the loss on validation data."""
 
-from __future__ import annotations
-
 import math
 import pickle
 import warnings

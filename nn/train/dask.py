@@ -1,7 +1,5 @@
 """The full batch on a Dask cluster: weights go out, sums come back, and the data stays."""
 
-from __future__ import annotations
-
 import copy
 import functools
 import pickle

@@ -1,7 +1,5 @@
 """A data set: checking its examples, and cutting it into batches."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from typing import Any

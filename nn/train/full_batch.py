@@ -1,7 +1,5 @@
 """An objective over all the data, which may be too large to take at once."""
 
-from __future__ import annotations
-
 import functools
 import mmap
 from collections.abc import Callable, Iterable

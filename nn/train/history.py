@@ -1,7 +1,5 @@
 """The record of a training run, and the state from which it continues."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """A `Run` in a checkpoint file, from which `fit` resumes."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

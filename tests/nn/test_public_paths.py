@@ -14,9 +14,9 @@ from numpy.testing import assert_array_equal
 import autograd as ag
 import nn
 
-# Written by `train`, with the classes and functions in other modules. Never write it again.
+# Written by `train`. It must go on loading wherever the classes and functions move.
 MOVED = Path(__file__).parent / "io" / "fixtures" / "library-code-v2.safetensors"
-X, T = np.sin(np.arange(24.0)).reshape(6, 4), np.arange(6) % 2
+X, T = (np.arange(24.0) % 5 / 4).reshape(6, 4), np.arange(6) % 2
 
 
 def network():
