@@ -67,11 +67,11 @@ def implements(*functions: Any, arrays: int = 1, view: bool = False) -> Callable
         settings = named - set(positional[:arrays])
         takes_any = bool(code.co_flags & inspect.CO_VARKEYWORDS)
         out_at = positional.index("out") if "out" in positional else None
-        most = np.inf if code.co_flags & inspect.CO_VARARGS else len(positional)
+        max_args = np.inf if code.co_flags & inspect.CO_VARARGS else len(positional)
 
         @functools.wraps(body)
         def composed(*args: Any, **kwargs: Any) -> Any:
-            if len(args) > most:
+            if len(args) > max_args:
                 raise unsupported(f"{name} with {len(args)} positional arguments (such as out)")
             if out_at is not None and len(args) > out_at and args[out_at] is not None:
                 raise unsupported(f"The argument out= of {name}")
@@ -180,7 +180,7 @@ def _call_with_keywords(ufunc: np.ufunc, known: Function, args: Any, kwargs: Any
             )
             args = [arg.astype(dtype) for arg, dtype in zip(args, loop)]
         return known(*args)
-    if "out" in extra and not isinstance(extra["out"][0], Value) and _followed((args, kwargs)):
+    if "out" in extra and not isinstance(extra["out"][0], Value) and _is_tracked((args, kwargs)):
         raise drops_gradient(
             "Writing into a plain array (by out=, or as in `array += v`)", ASSIGNABLE
         )
@@ -188,7 +188,7 @@ def _call_with_keywords(ufunc: np.ufunc, known: Function, args: Any, kwargs: Any
     return _without_gradient(ufunc, f"The keyword {key}= of np.{ufunc.__name__}", args, kwargs)
 
 
-def _followed(tree: Any) -> bool:
+def _is_tracked(tree: Any) -> bool:
     """Whether anything in the tree is a Value that a gradient may flow through."""
     visible = MODE.get().visible & ~TRACED
     values = [leaf._resolve() for leaf in leaves(tree) if isinstance(leaf, Value)]
@@ -198,7 +198,7 @@ def _followed(tree: Any) -> bool:
 def _without_gradient(function: Function, what: str, args: Any, kwargs: Any) -> Any:
     """Let NumPy itself run what we have no code for, if no gradient is at stake."""
     found = [leaf for leaf in leaves((args, kwargs)) if isinstance(leaf, Value)]
-    if not found or _followed((args, kwargs)):
+    if not found or _is_tracked((args, kwargs)):
         raise unsupported(what)
 
     def plain(leaf: Any) -> Any:

@@ -11,8 +11,8 @@ import numpy as np
 from autograd.compiler.lower import small_matrices
 from autograd.core.mode import EAGER, MODE
 from autograd.ops.elementwise.arithmetic import power_log
-from autograd.ops.elementwise.transcendental import decay, lead
-from autograd.ops.reductions.softmax import logsumexp, normalised
+from autograd.ops.elementwise.transcendental import exp_neg_abs, safe_difference
+from autograd.ops.reductions.softmax import log_softmax_p, logsumexp
 from autograd.tracing.graph import Graph
 from autograd.tracing.trace import record
 
@@ -24,15 +24,15 @@ class NoLowering(Exception):
     """This step stays a call to NumPy."""
 
 
-# Both use `decay`, as their rules do, so a value and its slope share one exponential.
+# Both use `exp_neg_abs`, as their rules do, so a value and its slope share one exponential.
 
 
 def _logaddexp(x: Any, y: Any) -> Any:
-    return np.maximum(x, y) + np.log1p(decay(lead(x, y)))
+    return np.maximum(x, y) + np.log1p(exp_neg_abs(safe_difference(x, y)))
 
 
 def _expit(x: Any) -> Any:
-    small = decay(x)
+    small = exp_neg_abs(x)
     return np.where(x < 0, small, 1) / (1 + small)
 
 
@@ -104,7 +104,7 @@ EXPANSIONS: dict[str, Callable[..., Any]] = {
     "triangular_inverse": _triangular_inverse,
     "solve_by_factor": _solve_by_factor,
     "log_sum": _log_sum,
-    "log_softmax": normalised.forward,
+    "log_softmax": log_softmax_p.forward,
     **{
         name: _if_small(getattr(small_matrices, name))
         for name in ("solve", "inv", "slogdet", "cholesky")

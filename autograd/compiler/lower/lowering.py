@@ -41,11 +41,11 @@ from autograd.util.precision import loses_digits
 BLAS_CROSSOVER = 1 << 25
 
 _REDUCERS = {
-    reductions.total: np.add,
-    reductions.largest: np.maximum,
-    reductions.smallest: np.minimum,
-    reductions.some: np.logical_or,
-    reductions.every: np.logical_and,
+    reductions.sum_p: np.add,
+    reductions.max_p: np.maximum,
+    reductions.min_p: np.minimum,
+    reductions.any_p: np.logical_or,
+    reductions.all_p: np.logical_and,
 }
 
 
@@ -225,7 +225,7 @@ class Lowering(Simplifier):
         return None
 
     def reduction(self, step: Step, x: Any) -> Tensor:
-        if step.op not in _REDUCERS or (step.op is reductions.total and step.spec.dtype == BOOL):
+        if step.op not in _REDUCERS or (step.op is reductions.sum_p and step.spec.dtype == BOOL):
             raise NoLowering
         x = self.tensor(x, step.spec.dtype)
         return self.reshape(

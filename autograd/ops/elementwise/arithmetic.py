@@ -33,7 +33,7 @@ def ufunc(
     FUNCTIONS[function] = op.apply
 
 
-def flat(*_: Any) -> None:
+def zero_rule(*_: Any) -> None:
     """The rule of a piecewise-constant function."""
 
 
@@ -112,7 +112,7 @@ ufunc(np.negative, lambda g, _out, _x: -g, mask_rule=MaskRule.PASSES, fast=opera
 ufunc(np.positive, lambda g, _out, _x: g, mask_rule=MaskRule.PASSES, fast=operator.pos)
 ufunc(np.absolute, lambda g, _out, x: g * np.sign(x), fast=operator.abs)
 ufunc(np.fabs, lambda g, _out, x: g * np.sign(x))
-ufunc(np.copysign, lambda g, out, x, _y: g * (np.sign(x) * np.sign(out)), flat)
+ufunc(np.copysign, lambda g, out, x, _y: g * (np.sign(x) * np.sign(out)), zero_rule)
 ufunc(np.conjugate, lambda g, _out, _x: g, mask_rule=MaskRule.PASSES)
 ufunc(np.reciprocal, lambda g, out, _x: -g * out * out)
 ufunc(np.cbrt, lambda g, out, _x: g / (3 * out * out))
@@ -133,8 +133,8 @@ FUNCTIONS[np.divmod] = lambda x, y: (FUNCTIONS[np.floor_divide](x, y), FUNCTIONS
 # Steps, tests and integers
 
 for _step in (np.sign, np.floor, np.ceil, np.rint, np.trunc, np.spacing):
-    ufunc(_step, flat)
-ufunc(np.floor_divide, flat, flat, fast=operator.floordiv)
+    ufunc(_step, zero_rule)
+ufunc(np.floor_divide, zero_rule, zero_rule, fast=operator.floordiv)
 
 for _test in (
     *(np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal),
@@ -172,6 +172,6 @@ def _frexp(x: Any) -> tuple[Any, Any]:
 
 
 ufunc(np.ldexp, lambda g, _out, _x, power: np.ldexp(g, power))
-ufunc(np.nextafter, lambda g, _out, _x, _towards: g, flat, mask_rule=MaskRule.PASSES)
+ufunc(np.nextafter, lambda g, _out, _x, _towards: g, zero_rule, mask_rule=MaskRule.PASSES)
 FUNCTIONS[np.modf] = _modf
 FUNCTIONS[np.frexp] = _frexp

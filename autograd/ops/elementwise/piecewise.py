@@ -80,7 +80,7 @@ def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool
     return close | (np.isnan(a) & np.isnan(b)) if equal_nan else close
 
 
-def _verdict(holds: Any) -> Any:
+def _holds_everywhere(holds: Any) -> Any:
     """Python's bool, as NumPy gives, unless it is traced."""
     holds = np.all(holds)
     return holds if isinstance(holds, Value) else bool(holds)
@@ -95,18 +95,18 @@ def same(a: Any, b: Any) -> Any:
 
 @implements(np.allclose, arrays=0)
 def _allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
-    return _verdict(_isclose(a, b, rtol, atol, equal_nan))
+    return _holds_everywhere(_isclose(a, b, rtol, atol, equal_nan))
 
 
 @implements(np.array_equal, arrays=2)
 def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> Any:
-    return a1.shape == a2.shape and _verdict(same(a1, a2) if equal_nan else a1 == a2)
+    return a1.shape == a2.shape and _holds_everywhere(same(a1, a2) if equal_nan else a1 == a2)
 
 
 @implements(np.array_equiv, arrays=2)
 def _array_equiv(a1: Any, a2: Any) -> Any:
     broadcasts = all(m == n or 1 in (m, n) for m, n in zip(a1.shape[::-1], a2.shape[::-1]))
-    return broadcasts and _verdict(a1 == a2)
+    return broadcasts and _holds_everywhere(a1 == a2)
 
 
 implements(np.fix)(lambda x: np.trunc(x))

@@ -12,7 +12,7 @@ import numpy as np
 from autograd.core.value import Value
 from autograd.engine.traits import MaskRule
 from autograd.ops.dispatch import implements
-from autograd.ops.elementwise.arithmetic import elementwise, flat, ufunc
+from autograd.ops.elementwise.arithmetic import elementwise, ufunc, zero_rule
 from autograd.util.fast_numpy import only_where, zero_where
 
 
@@ -49,7 +49,7 @@ ufunc(
 )
 ufunc(
     np.heaviside,
-    flat,
+    zero_rule,
     lambda g, _out, x, _at_zero: np.where(x == 0, g, 0),
     mask_rule=MaskRule.SELECTS,
 )

@@ -19,13 +19,13 @@ LN2, LN10 = math.log(2), math.log(10)
 # Exponentials and logarithms
 
 
-def decay(x: Any) -> Any:
+def exp_neg_abs(x: Any) -> Any:
     """exp(-|x|), on one smooth side of the kink at 0, so that what is made of it can be smooth."""
     return np.exp(np.where(x < 0, x, -x) if isinstance(x, Value) else -np.abs(x))
 
 
 def logistic_rule(g: Any, _out: Any, x: Any) -> Any:
-    small = decay(x)  # out * (1 - out) would round to zero
+    small = exp_neg_abs(x)  # out * (1 - out) would round to zero
     return g * (small / (1 + small) ** 2)
 
 
@@ -43,7 +43,7 @@ def sigmoid(x: Any) -> Any:
     return logistic.apply(floating(x))
 
 
-def lead(x: Any, y: Any) -> Any:
+def safe_difference(x: Any, y: Any) -> Any:
     """x - y, except that equal infinities tie."""
     if any(type(z) in (int, float) and math.isfinite(z) for z in (x, y)):
         return x - y
@@ -59,13 +59,13 @@ ufunc(np.log10, lambda g, _out, x: g / LN10 / x)
 ufunc(np.log1p, lambda g, _out, x: g / (1 + x))
 ufunc(
     np.logaddexp,
-    lambda g, _out, x, y: g * logistic(lead(x, y)),
-    lambda g, _out, x, y: g * logistic(lead(y, x)),
+    lambda g, _out, x, y: g * logistic(safe_difference(x, y)),
+    lambda g, _out, x, y: g * logistic(safe_difference(y, x)),
 )
 ufunc(
     np.logaddexp2,
-    lambda g, _out, x, y: g * logistic(LN2 * lead(x, y)),
-    lambda g, _out, x, y: g * logistic(LN2 * lead(y, x)),
+    lambda g, _out, x, y: g * logistic(LN2 * safe_difference(x, y)),
+    lambda g, _out, x, y: g * logistic(LN2 * safe_difference(y, x)),
 )
 
 
@@ -87,7 +87,7 @@ cosine: Operation = elementwise(
 )
 
 
-def _turning(g: Any, x: Any, y: Any) -> Any:
+def _angle_slope(g: Any, x: Any, y: Any) -> Any:
     """g x / (x² + y²), without the squares."""
     length = np.hypot(x, y)
     return g * cosine(x, y, length) / length
@@ -105,7 +105,11 @@ ufunc(
     lambda g, out, x, y: g * cosine(y, x, out),
 )
 ufunc(np.arctan, _arctan_rule)
-ufunc(np.arctan2, lambda g, _out, y, x: _turning(g, x, y), lambda g, _out, y, x: _turning(-g, y, x))
+ufunc(
+    np.arctan2,
+    lambda g, _out, y, x: _angle_slope(g, x, y),
+    lambda g, _out, y, x: _angle_slope(-g, y, x),
+)
 
 
 # Circular and hyperbolic functions

@@ -47,7 +47,7 @@ def _is_constant(x: Any) -> bool:
     return not isinstance(x, Value) or not x._tags
 
 
-def _start_afresh(x: Value, tags: int, by_index: bool) -> None:
+def _make_leaf(x: Value, tags: int, by_index: bool) -> None:
     """Make `x` a new leaf, with no history and no gradient."""
     name, x._node, x._tags = x.name, leaf(x._data, tags), tags
     x.name = name
@@ -67,7 +67,7 @@ def _write(op: Operation, x: Value, new: Any, arrays: Any, index: Template | Non
         # The next operation collects what `.data` lent, so a loop of writes copies nothing.
         numbers = new._data if isinstance(new, Value) else new
         op.forward(numbers, x.data, *arrays, index=index, in_place=True)
-        _start_afresh(x, x._tags, True)
+        _make_leaf(x, x._tags, True)
         return
     x = x._resolve()
     stays_leaf = by_constant and is_users_leaf(root_of(x))
@@ -101,7 +101,7 @@ def _write(op: Operation, x: Value, new: Any, arrays: Any, index: Template | Non
     new.name = new.name or x.name
     point(x, new)
     if stays_leaf or not x._tags:
-        _start_afresh(x, USER_TAG if stays_leaf else 0, index is not None)
+        _make_leaf(x, USER_TAG if stays_leaf else 0, index is not None)
     if lent:  # somebody holds `.data`, which is a view as well
         lent.array[...] = x._data
 
@@ -127,7 +127,7 @@ def setitem(x: Value, index: Any, new: Any) -> None:
         return  # the second half of `x[i] += y`, whose first half wrote through the view
     while shape_of(new)[:1] == (1,):
         new = new.reshape(new.shape[1:])  # NumPy lets these axes go, where broadcasting would not
-    _check_room(x.dtype, new)
+    _check_holds_gradient(x.dtype, new)
     _write(assign, x, new, arrays, template)
 
 
@@ -142,7 +142,7 @@ def refuse_shuffle(caller: FrameType) -> None:
         )
 
 
-def _check_room(dtype: np.dtype, new: Any) -> None:
+def _check_holds_gradient(dtype: np.dtype, new: Any) -> None:
     if dtype.kind != "f" and not _is_constant(new) and dtype_of(new).kind == "f":
         raise drops_gradient(f"Writing into an array of {dtype}", "Give the array a float dtype.")
 
@@ -150,7 +150,7 @@ def _check_room(dtype: np.dtype, new: Any) -> None:
 def stored_as(dtype: np.dtype, new: Any) -> Any:
     """`new` as it would be once written into an array of this dtype."""
     new = as_array(as_visible(new, MODE.get()))
-    _check_room(dtype, new)
+    _check_holds_gradient(dtype, new)
     return new.astype(dtype, copy=False)
 
 
@@ -191,7 +191,7 @@ def _is_stepped_part(new: Value, x: Value) -> bool:
 
 
 def _may_be_constant(x: Value) -> bool:
-    """A trace for `jit` takes every float for live, so that its program serves either way."""
+    """A trace for `jit` tracks every float, so that its program serves either way."""
     trace = current_trace()
     return trace is not None and trace.all_live and x._tags == USER_TAG | TRACED
 
@@ -223,7 +223,7 @@ def add_at(a: Any, indices: Any, b: Any) -> None:
     template, arrays = parse(indices, a.shape)
     if isinstance(a, Value):
         b = operand(b)
-        _check_room(a.dtype, b)
+        _check_holds_gradient(a.dtype, b)
         _write(accumulate, a, b, arrays, template)
     else:
         a[...] = plain_to_store(accumulate(b, a, *arrays, index=template))

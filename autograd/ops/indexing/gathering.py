@@ -95,7 +95,7 @@ def _bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Any:
 def _store(target: Any, index: Any, new: Any) -> None:
     if not isinstance(target, Value | np.ndarray):
         raise TypeError(f"Only an array can be written into, not a {type(target).__name__}.")
-    target[index] = new if isinstance(target, Value) else np.asarray(new)  # refuses a live Value
+    target[index] = new if isinstance(target, Value) else np.asarray(new)  # refuses a tracked Value
 
 
 @implements(np.put_along_axis, arrays=0)
@@ -169,7 +169,7 @@ class Flat:
         return map(self.__getitem__, range(len(self)))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.base, dtype).ravel()  # refuses a live Value
+        return np.array(self.base, dtype).ravel()  # refuses a tracked Value
 
     def __eq__(self, other: Any) -> Any:
         return self[:] == other

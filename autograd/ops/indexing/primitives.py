@@ -310,7 +310,7 @@ class Layout(NamedTuple):
 
 
 def getitem(x: Any, index: Any) -> Any:
-    """`x[index]`, which follows a traced index into a plain array too."""
+    """`x[index]`, also for a plain array and a traced index."""
     template, arrays = parse(index, x.shape)
     if any(map(shape_of, arrays)):
         return take.apply(x, *arrays, index=template)

@@ -20,7 +20,7 @@ from autograd.ops.linalg.matrices import (
     undefined_where,
 )
 from autograd.ops.linalg.solving import solve, substitute, triangular_inverse
-from autograd.ops.linalg.spectra import live_columns
+from autograd.ops.linalg.spectra import kept_columns
 from autograd.util.arrays import or_zeros
 
 QRResult = type(np.linalg.qr(np.empty((0, 0))))
@@ -52,7 +52,7 @@ def _through_complement(q: Any, g: Any, mask: Any) -> Any:
     # Where a column needed no reflection, the further columns jump.
     jumps = (np.linalg.matrix_rank(moved[..., :n, :], resolution(q.dtype)) < n)[..., None, None]
     top = np.where(jumps, eye_like(q), moved[..., :n, :])
-    g = np.where(live_columns(mask), undefined_where(jumps, g), 0)
+    g = np.where(kept_columns(mask), undefined_where(jumps, g), 0)
     z, h = solve(top.mT, q[..., n:, :].mT), solve(top, moved.mT @ g)
     return g @ z.mT + np.concatenate([-(z @ h.mT), h.mT], axis=-2)
 

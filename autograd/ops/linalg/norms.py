@@ -13,7 +13,7 @@ from autograd.engine.traits import MaskRule
 from autograd.ops.dispatch import floating, implements
 from autograd.ops.linalg.determinants import inverse_or_nan, slogdet
 from autograd.ops.linalg.matrices import magnitude, require_matrix
-from autograd.ops.reductions.basic import Axes, kept, reduction
+from autograd.ops.reductions.basic import Axes, reduction, unreduced
 from autograd.util.fast_numpy import count_along
 from autograd.util.precision import loses_digits
 
@@ -46,7 +46,7 @@ def _length(x: Any, axis: Axes, keepdims: bool) -> Any:
 def _length_rule(g: Any, out: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
     # At zero any divisor gives the gradient 0. One with a root in it has no derivative there.
     divisor = np.where(out == 0, 1 + np.sqrt(out), out)
-    return kept(g, axis, keepdims) * (x / kept(divisor, axis, keepdims))
+    return unreduced(g, axis, keepdims) * (x / unreduced(divisor, axis, keepdims))
 
 
 length = reduction(_length, _length_rule, name="norm", mask_rule=MaskRule.SCALES)

@@ -15,7 +15,7 @@ from autograd.ops.linalg.matrices import eye_like, require_matrix, stacked, tria
 from autograd.ops.products.matrices import summed_over_stack
 from autograd.util.scopes import scope
 
-BLOCK = 32  # a triangle up to this size is not split
+MAX_UNSPLIT = 32  # a triangle up to this size is not split
 
 
 def _all_at_once(solver: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
@@ -45,7 +45,7 @@ def _back_substitute(a: Any, b: Any) -> Any:
     compete with those of NumPy's in the products before and after it.
     """
     half = a.shape[-1] // 2
-    if a.shape[-1] <= BLOCK:  # elimination finds nothing to do in an upper triangle
+    if a.shape[-1] <= MAX_UNSPLIT:  # elimination finds nothing to do in an upper triangle
         return np.linalg.solve(triangle(a, lower=False), b)
     last = _back_substitute(a[..., half:, half:], b[..., half:, :])
     rest = b[..., :half, :] - a[..., :half, half:] @ last

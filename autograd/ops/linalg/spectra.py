@@ -27,7 +27,7 @@ EighResult = type(np.linalg.eigh(np.empty((0, 0))))
 SVDResult = type(np.linalg.svd(np.empty((0, 0))))
 
 
-def live_columns(mask: Any) -> Any:
+def kept_columns(mask: Any) -> Any:
     return np.True_ if mask is None else np.any(mask != 0, axis=-2, keepdims=True)
 
 
@@ -41,11 +41,11 @@ def _gaps(values: Any) -> Any:
     return values[..., None, :] - values[..., :, None]
 
 
-def _over_gaps(x: Any, values: Any, live: Any) -> Any:
-    """x[i, j] / (values[j] - values[i]) in the live columns and off the diagonal, else zero."""
+def _over_gaps(x: Any, values: Any, kept: Any) -> Any:
+    """x[i, j] / (values[j] - values[i]) in the kept columns and off the diagonal, else zero."""
     gaps = _gaps(values)
     gaps = undefined_where(np.abs(gaps) <= _noise(values), gaps)
-    return np.where(live & ~np.eye(values.shape[-1], dtype=bool), x / gaps, 0)
+    return np.where(kept & ~np.eye(values.shape[-1], dtype=bool), x / gaps, 0)
 
 
 def _through_values(left: Any, values: Any, right: Any, g: Any, mask: Any) -> Any:
@@ -55,8 +55,8 @@ def _through_values(left: Any, values: Any, right: Any, g: Any, mask: Any) -> An
     tied = np.abs(_gaps(values)) <= resolution(values.dtype) * np.abs(values)[..., None]
     g = np.sum(np.where(tied, (g / tied.astype(g.dtype).sum(axis=-1))[..., None], 0), axis=-2)
     if mask is not None:
-        live = np.any(tied & (mask != 0)[..., None], axis=-2, keepdims=True)
-        left, right = np.where(live, left, 0), np.where(live, right, 0)
+        kept = np.any(tied & (mask != 0)[..., None], axis=-2, keepdims=True)
+        left, right = np.where(kept, left, 0), np.where(kept, right, 0)
     return (left * g[..., None, :]) @ right.mT
 
 
@@ -64,7 +64,7 @@ def _eigh_rule(g: Any, out: Any, _a: Any, masks: Any, wanted: Any, UPLO: str) ->
     w, v = out
     parts = [] if g[0] is None else [_through_values(v, w, v, g[0], masks[0])]
     if g[1] is not None:
-        parts.append(v @ _over_gaps(v.mT @ g[1], w, live_columns(masks[1])) @ v.mT)
+        parts.append(v @ _over_gaps(v.mT @ g[1], w, kept_columns(masks[1])) @ v.mT)
     return [folded(sum(parts[1:], parts[0]), lower=UPLO == "L")], None
 
 
@@ -90,19 +90,19 @@ def _through_vectors(whole: Any, s: Any, g: Any, mask: Any) -> Any:
     """The cotangent of A V, from that of the left singular vectors, `whole`."""
     (m, columns), k = whole.shape[-2:], s.shape[-1]
     u, by_u, row = whole[..., :k], g[..., :k], s[..., None, :]
-    live = live_columns(None if mask is None else mask[..., :k])
+    kept = kept_columns(None if mask is None else mask[..., :k])
     turned = u.mT @ by_u
     # The factors of s[j]² - s[i]² are kept apart, since squares can overflow.
-    rotation, sums = _over_gaps(turned, s, live), row + s[..., None]
+    rotation, sums = _over_gaps(turned, s, kept), row + s[..., None]
     result = u @ ((rotation + rotation.mT) * (row / np.where(sums == 0, 1, sums)))
     divisor = undefined_where(row <= _noise(s), row)
     if m > k:
-        result = result + np.where(live, (by_u - u @ turned) / divisor, 0)
+        result = result + np.where(kept, (by_u - u @ turned) / divisor, 0)
     if columns > k:  # these belong to the value zero, which is repeated if there are several
-        live = live_columns(None if mask is None else mask[..., k:])
-        by_rest = np.where(live, undefined_where(columns > k + 1, g[..., k:]), 0)
-        moved = np.where(live, whole[..., k:], 0) @ (by_rest.mT @ u) / divisor
-        result = result - np.where(live if mask is None else live.any(-1, keepdims=True), moved, 0)
+        kept = kept_columns(None if mask is None else mask[..., k:])
+        by_rest = np.where(kept, undefined_where(columns > k + 1, g[..., k:]), 0)
+        moved = np.where(kept, whole[..., k:], 0) @ (by_rest.mT @ u) / divisor
+        result = result - np.where(kept if mask is None else kept.any(-1, keepdims=True), moved, 0)
     return result
 
 

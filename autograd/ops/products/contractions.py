@@ -18,7 +18,7 @@ from autograd.ops.dispatch import as_array, implements
 from autograd.ops.products.matrices import matmul, matvec, vecdot
 
 LETTERS = string.ascii_uppercase + string.ascii_lowercase  # as the sublist form numbers them
-FEW = 5  # up to this many operands, every order of contraction is tried
+MAX_OPTIMAL = 5  # up to this many operands, every order of contraction is tried
 
 Labels = tuple[int, ...]
 Shape = tuple[int, ...]
@@ -170,7 +170,7 @@ def _order(terms: tuple[tuple[Labels, Shape], ...], output: Labels, optimize: An
         if len(terms) <= 2:
             return [tuple(range(len(terms)))]
         # With a limit on memory NumPy leaves some terms to one loop over all their labels.
-        optimize = ("optimal" if len(terms) <= FEW else "greedy", sys.maxsize)
+        optimize = ("optimal" if len(terms) <= MAX_OPTIMAL else "greedy", sys.maxsize)
     letters = dict(zip({label: None for labels, _ in terms for label in labels}, LETTERS))
     *inputs, result = ["".join(map(letters.__getitem__, t[0])) for t in (*terms, (output,))]
     blanks = [np.broadcast_to(0, shape) for _, shape in terms]

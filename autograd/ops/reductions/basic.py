@@ -30,7 +30,7 @@ def axes_of(a: Any, axis: Any) -> Axes:
     return tuple(sorted(normalize_axis_tuple(axis, a.ndim)))
 
 
-def kept(result: Any, axis: Axes, keepdims: bool) -> Any:
+def unreduced(result: Any, axis: Axes, keepdims: bool) -> Any:
     """A reduction's result or cotangent, shaped to broadcast against its argument."""
     if keepdims or not result.ndim:
         return result
@@ -53,37 +53,37 @@ def reduction(forward: Callable[..., Any], *rule: Rule, name: str, **traits: Any
 
 def _extreme_rule(loses: Callable[[Any, Any], Any]) -> Rule:
     def rule(g: Any, out: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
-        lost = loses(x, kept(out, axis, keepdims))
+        lost = loses(x, unreduced(out, axis, keepdims))
         is_countable = type(lost) is np.ndarray and loses is not np.not_equal  # each has a winner
         if is_countable and lost.size - np.count_nonzero(lost) == out.size:  # and none has two
-            return zero_where(lost, kept(g, axis, keepdims))
+            return zero_where(lost, unreduced(g, axis, keepdims))
         winners = quick_sum((~lost).astype(g.dtype), axis, True)
-        return zero_where(lost, kept(g, axis, keepdims) / winners)
+        return zero_where(lost, unreduced(g, axis, keepdims) / winners)
 
     return rule
 
 
-total = reduction(
+sum_p = reduction(
     partial(reduced, np.add),
-    lambda g, _out, _x, axis, keepdims: broadcast_to(kept(g, axis, keepdims), _x.shape),
+    lambda g, _out, _x, axis, keepdims: broadcast_to(unreduced(g, axis, keepdims), _x.shape),
     name="sum",
     mask_rule=MaskRule.MOVES,
 )
-largest = reduction(
+max_p = reduction(
     partial(reduced, np.maximum), _extreme_rule(np.less), name="max", mask_rule=MaskRule.SELECTS
 )
-smallest = reduction(
+min_p = reduction(
     partial(reduced, np.minimum), _extreme_rule(np.greater), name="min", mask_rule=MaskRule.SELECTS
 )
 # NaN equals nothing, so it loses here even where there is nothing else.
-largest_number = reduction(
+nanmax_p = reduction(
     np.fmax.reduce, _extreme_rule(np.not_equal), name="nanmax", mask_rule=MaskRule.SELECTS
 )
-smallest_number = reduction(
+nanmin_p = reduction(
     np.fmin.reduce, _extreme_rule(np.not_equal), name="nanmin", mask_rule=MaskRule.SELECTS
 )
-some = reduction(np.any, name="any")
-every = reduction(np.all, name="all")
+any_p = reduction(np.any, name="any")
+all_p = reduction(np.all, name="all")
 
 
 def folding(op: Operation, pairwise: np.ufunc) -> Callable[..., Any]:
@@ -114,7 +114,7 @@ def _mean(
     axis = axes_of(a, axis)
     a = a.astype(np.float32 if dtype == np.float16 else dtype, copy=False)
     count = count_along(a, axis)
-    return (total(a, axis=axis, keepdims=bool(keepdims)) / count).astype(dtype, copy=False)
+    return (sum_p(a, axis=axis, keepdims=bool(keepdims)) / count).astype(dtype, copy=False)
 
 
 def _extreme(op: Operation, pairwise: np.ufunc) -> Callable[..., Any]:
@@ -124,14 +124,14 @@ def _extreme(op: Operation, pairwise: np.ufunc) -> Callable[..., Any]:
         axis = axes_of(a, axis)
         initial = None if initial is None else as_array(initial).astype(a.dtype)
         if initial is not None and not a.size:
-            return total(a, axis=axis, keepdims=bool(keepdims)).astype(a.dtype) + initial
+            return sum_p(a, axis=axis, keepdims=bool(keepdims)).astype(a.dtype) + initial
         result = op(a, axis=axis, keepdims=bool(keepdims))
         return result if initial is None else pairwise(result, initial)
 
     return body
 
 
-def _plain(op: Operation) -> Callable[..., Any]:
+def _logical(op: Operation) -> Callable[..., Any]:
     def body(a: Any, axis: Any = None, out: None = None, keepdims: bool = False) -> Any:
         return op(a, axis=axes_of(a, axis), keepdims=bool(keepdims))
 
@@ -165,14 +165,14 @@ def _count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     return np.sum(a != 0, axis, np.intp, keepdims=keepdims)
 
 
-implements(np.sum)(folding(total, np.add))
-implements(np.max, np.amax)(_extreme(largest, np.maximum))
-implements(np.min, np.amin)(_extreme(smallest, np.minimum))
-implements(np.nanmax)(_extreme(largest_number, np.fmax))
-implements(np.nanmin)(_extreme(smallest_number, np.fmin))
+implements(np.sum)(folding(sum_p, np.add))
+implements(np.max, np.amax)(_extreme(max_p, np.maximum))
+implements(np.min, np.amin)(_extreme(min_p, np.minimum))
+implements(np.nanmax)(_extreme(nanmax_p, np.fmax))
+implements(np.nanmin)(_extreme(nanmin_p, np.fmin))
 implements(np.nanargmax)(_position(np.nanargmax))
 implements(np.nanargmin)(_position(np.nanargmin))
-implements(np.any)(_plain(some))
-implements(np.all)(_plain(every))
+implements(np.any)(_logical(any_p))
+implements(np.all)(_logical(all_p))
 implements(np.argmax)(_position(np.argmax))
 implements(np.argmin)(_position(np.argmin))

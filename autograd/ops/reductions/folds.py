@@ -8,8 +8,8 @@ import numpy as np
 
 from autograd.engine.traits import MaskRule
 from autograd.ops.dispatch import as_array, implements
-from autograd.ops.elementwise.transcendental import LN2, lead
-from autograd.ops.reductions.basic import Axes, axes_of, kept, merged, reduction
+from autograd.ops.elementwise.transcendental import LN2, safe_difference
+from autograd.ops.reductions.basic import Axes, axes_of, merged, reduction, unreduced
 from autograd.ops.reductions.scans import accumulated
 from autograd.util.arrays import reduced_shape
 from autograd.util.fast_numpy import count_along, quick_sum
@@ -42,8 +42,8 @@ def _log_sum_rule(g: Any, _out: Any, x: Any, axis: Axes, keepdims: bool, ufunc: 
         return None
     # The peak is differentiated too. It changes nothing but rounding: the curvature along a term
     # that dwarfs the rest then comes from the rest, and not from 1 - 1.
-    weights = np.exp(lead(x, x.max(axis, keepdims=True)) * _LOG_OF_BASE[ufunc])
-    return weights * (kept(g, axis, keepdims) / quick_sum(weights, axis, True))
+    weights = np.exp(safe_difference(x, x.max(axis, keepdims=True)) * _LOG_OF_BASE[ufunc])
+    return weights * (unreduced(g, axis, keepdims) / quick_sum(weights, axis, True))
 
 
 log_sum = reduction(_reduce, _log_sum_rule, name="log_sum", mask_rule=MaskRule.SCALES)

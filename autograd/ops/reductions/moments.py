@@ -13,7 +13,7 @@ from autograd.engine.traits import MaskRule
 from autograd.errors import unsupported
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.elementwise.arithmetic import elementwise
-from autograd.ops.reductions.basic import Axes, axes_of, total
+from autograd.ops.reductions.basic import Axes, axes_of, sum_p
 from autograd.ops.shapes.reshaping import inverse_permutation
 from autograd.util.arrays import float_dtype
 from autograd.util.fast_numpy import count_along
@@ -52,7 +52,7 @@ class Sample:
         return x if self.missing is None else np.where(self.missing, fill, x)
 
     def sum(self, x: Any) -> Any:
-        return total(x, axis=self.axis, keepdims=True)
+        return sum_p(x, axis=self.axis, keepdims=True)
 
     def mean(self, x: Any) -> Any:
         return self.sum(self.present(x)) / self.count

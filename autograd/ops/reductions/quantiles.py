@@ -24,14 +24,14 @@ from autograd.ops.shapes.reshaping import resized_axis
 from autograd.util.arrays import reduced_shape
 from autograd.util.fast_numpy import count_along
 
-_FEW = 16  # up to this many levels, comparing with each beats searching among them
+_MAX_COMPARED = 16  # up to this many levels, comparing with each beats searching among them
 
 
 def _first_equal(x: np.ndarray, levels: np.ndarray, axis: int) -> np.ndarray:
     """For each element, the position of the first level equal to it, or else their count."""
     x, levels = np.moveaxis(x, axis, -1), np.moveaxis(levels, axis, -1)
     count = levels.shape[-1]
-    if count > _FEW:
+    if count > _MAX_COMPARED:
         order = np.argsort(levels, stable=True)
         near = by_table(np.searchsorted)(np.take_along_axis(levels, order, -1)[..., None, :], x)
         near = np.take_along_axis(order, np.minimum(near, count - 1), -1)
@@ -78,10 +78,10 @@ class Observations:
         self.length = count_along(a, axes)
         self.rows = merged(a, axes).reshape(math.prod(self.shape), self.length)
         self.count: Any = self.length
-        self.spoiled: Any = False
+        self.has_nan: Any = False
         missing = np.isnan(self.rows)
         if not skips_nan:
-            self.spoiled = np.any(missing, 1, keepdims=True)
+            self.has_nan = np.any(missing, 1, keepdims=True)
         elif a.dtype.kind == "f":
             self.count = np.maximum(np.sum(~missing, 1, keepdims=True), 1)
             self.rows = np.where(missing, np.nan, self.rows)  # discarded, even in a row of NaN
@@ -90,7 +90,7 @@ class Observations:
         """The observations with each array of ranks, from one sort. NaN sorts last."""
         shape = (len(self.rows), np.shape(ranks[0])[-1])
         wanted = np.concatenate([np.broadcast_to(r, shape) for r in ranks], 1).astype(np.intp)
-        wanted = np.where(self.spoiled, self.length - 1, wanted)
+        wanted = np.where(self.has_nan, self.length - 1, wanted)
         return np.split(ranked(self.rows, wanted, axis=1), len(ranks), 1)
 
 

@@ -18,7 +18,7 @@ from autograd.engine.traits import Family, MaskRule
 from autograd.ops.dispatch import implements
 from autograd.ops.elementwise.piecewise import same
 from autograd.ops.indexing.primitives import span
-from autograd.ops.reductions.basic import Axes, folding, kept, merged, reduction
+from autograd.ops.reductions.basic import Axes, folding, merged, reduction, unreduced
 from autograd.ops.shapes.reshaping import inverse_permutation, resized_axis
 from autograd.util.precision import loses_digits
 
@@ -87,15 +87,15 @@ def _pulled_back(g: Any, mask: Any, carry: Any, slopes: Any, axis: int, reverse:
     """The cotangents and masks of a scan's arguments.
 
     `carry` is each result's slope along the result before it, and `slopes` are those along the
-    arguments. What comes after the last live result is dead, and must not spoil what comes before.
+    arguments. What follows the last kept result is discarded, and must not spoil the rest.
     """
-    live = None
+    kept = None
     if mask is not None:
-        live = running_sum(mask, axis=axis, reverse=not reverse) != 0
-        carry, mask = np.where(live, carry, 0), live.astype(g.dtype)
+        kept = running_sum(mask, axis=axis, reverse=not reverse) != 0
+        carry, mask = np.where(kept, carry, 0), kept.astype(g.dtype)
     total = recurrence(_previous(carry, axis, 0, not reverse), g, axis=axis, reverse=not reverse)
     parts = [total * slope for slope in slopes]
-    return [p if live is None else np.where(live, p, 0) for p in parts], [mask] * len(parts)
+    return [p if kept is None else np.where(kept, p, 0) for p in parts], [mask] * len(parts)
 
 
 def _recurrence_rule(
@@ -216,11 +216,11 @@ others = scan(_product_of_others, _others_rule, name="product_of_others", mask_r
 
 def _product_rule(g: Any, _out: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
     if len(axis) == 1:
-        return kept(g, axis, keepdims) * others(x, axis=axis[0])
+        return unreduced(g, axis, keepdims) * others(x, axis=axis[0])
     order = [*[position for position in range(x.ndim) if position not in axis], *axis]
     slopes = others(merged(x, axis), axis=x.ndim - len(axis)).reshape([x.shape[k] for k in order])
-    return kept(g, axis, keepdims) * slopes.transpose(inverse_permutation(order))
+    return unreduced(g, axis, keepdims) * slopes.transpose(inverse_permutation(order))
 
 
-product = reduction(np.multiply.reduce, _product_rule, name="prod", mask_rule=MaskRule.SCALES)
-implements(np.prod)(folding(product, np.multiply))
+prod_p = reduction(np.multiply.reduce, _product_rule, name="prod", mask_rule=MaskRule.SCALES)
+implements(np.prod)(folding(prod_p, np.multiply))

@@ -10,7 +10,7 @@ import numpy as np
 from autograd.engine.operation import builtin
 from autograd.engine.traits import Family, MaskRule
 from autograd.ops.dispatch import floating
-from autograd.ops.reductions.basic import Axes, axes_of, total
+from autograd.ops.reductions.basic import Axes, axes_of, sum_p
 from autograd.util.fast_numpy import quick_sum, reduced
 from autograd.util.scopes import scope
 
@@ -39,7 +39,7 @@ def _log_softmax_rule(g: Any, out: Any, _x: Any, axis: Axes) -> Any:
 
 
 # One node in place of five, since every classifier ends in it.
-normalised = builtin(
+log_softmax_p = builtin(
     _log_softmax,
     _log_softmax_rule,
     name="log_softmax",
@@ -58,7 +58,7 @@ def logsumexp(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
     x = floating(x)
     peak = _peak(x, axis)
     peak = np.where(np.isfinite(peak), peak, 0)
-    mass = total(np.exp(x - peak), axis=axes_of(x, axis), keepdims=bool(keepdims))
+    mass = sum_p(np.exp(x - peak), axis=axes_of(x, axis), keepdims=bool(keepdims))
     # Where every term is -inf, so is the result, and its slope is 0. The terms are not discarded:
     # if they are logarithms of zeros, that 0 meets an infinite slope and must become NaN.
     empty = mass == 0
@@ -74,7 +74,7 @@ def softmax(x: Any, axis: Any = -1) -> Any:
     """
     x = floating(x)
     weights = np.exp(x - _peak(x, axis))
-    return weights / total(weights, axis=axes_of(x, axis), keepdims=True)
+    return weights / sum_p(weights, axis=axes_of(x, axis), keepdims=True)
 
 
 @scope("ag.log_softmax")
@@ -85,4 +85,4 @@ def log_softmax(x: Any, axis: Any = -1) -> Any:
     array([    0., -1000.])
     """
     x = floating(x)
-    return normalised.apply(x, axis=axes_of(x, axis))
+    return log_softmax_p.apply(x, axis=axes_of(x, axis))

@@ -47,9 +47,9 @@ def integers(sizes: Any) -> tuple[int, ...]:
     return (operator.index(sizes),)
 
 
-def _in_memory(a: Any, shows: bool = True) -> np.ndarray:
-    """The array behind `a`, for its layout alone. If that `shows`, `jit` traces for each layout."""
-    if shows and (trace := current_trace()) is not None:
+def _in_memory(a: Any, affects_result: bool = True) -> np.ndarray:
+    """The array behind `a`, for its layout. If that `affects_result`, `jit` traces for each."""
+    if affects_result and (trace := current_trace()) is not None:
         trace.note_layout()
     return np.asarray(a._resolve()._data if isinstance(a, Value) else a)
 
@@ -85,7 +85,7 @@ def _ravel(a: Any, order: str | None = "C") -> Any:
     elif order == "F":
         a = a.T
     flat = a.reshape(a.size)
-    return flat if _in_memory(a, shows=False).flags.c_contiguous else flat.copy()
+    return flat if _in_memory(a, affects_result=False).flags.c_contiguous else flat.copy()
 
 
 def _memory_order(array: np.ndarray) -> list[int]:

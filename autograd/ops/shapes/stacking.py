@@ -115,14 +115,16 @@ def _split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
     return _array_split(ary, indices_or_sections, axis)
 
 
-def _splitter(function: Callable[..., Any], axis: int, least: int) -> None:
+def _splitter(function: Callable[..., Any], axis: int, min_ndim: int) -> None:
     @implements(function, view=True)
     def body(ary: Any, indices_or_sections: Any) -> Any:
-        if ary.ndim < least:
-            raise ValueError(f"np.{function.__name__} needs {least} axes or more, not {ary.ndim}.")
+        if ary.ndim < min_ndim:
+            raise ValueError(
+                f"np.{function.__name__} needs {min_ndim} axes or more, not {ary.ndim}."
+            )
         return _split(ary, indices_or_sections, min(axis, ary.ndim - 1))
 
 
-_splitter(np.vsplit, axis=0, least=2)
-_splitter(np.hsplit, axis=1, least=1)
-_splitter(np.dsplit, axis=2, least=3)
+_splitter(np.vsplit, axis=0, min_ndim=2)
+_splitter(np.hsplit, axis=1, min_ndim=1)
+_splitter(np.dsplit, axis=2, min_ndim=3)
