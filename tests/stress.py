@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 import autograd as ag
 import nn
-from autograd.compiler.codegen import llvm as machine
+from autograd.compiler.codegen import llvm
 from tests.random_programs import (
     LARGE_SIZES,
     SMALL_SIZES,
@@ -95,7 +95,7 @@ def shapes(rounds=10_000):
 
     # The caches of index arithmetic fill during the first few thousand shapes.
     outcome = assert_flat(step, rounds, allowed=30)
-    assert len(machine._libraries) <= 64
+    assert sum(type(thing) is llvm.Library for thing in gc.get_objects()) <= 64
     return outcome
 
 
@@ -153,7 +153,7 @@ def compiled_equals_eager(seed):
     kind = (Program, MixedProgram)[seed % 2]
     program = kind(seed, LARGE_SIZES if seed % 5 == 0 else SMALL_SIZES)
     vector_bytes, registers = [(32, 16), (64, 32), (16, 32)][seed % 3]
-    machine.PRETEND.set(machine.host()._replace(vector_bytes=vector_bytes, registers=registers))
+    llvm.TARGET_OVERRIDE.set(llvm.host()._replace(vector_bytes=vector_bytes, registers=registers))
     function = program.with_gradient if seed // 30 % 10 < 7 else program
     assert_trees_close(ag.jit(function)(*program.inputs), function(*program.inputs), 1e-9)
 

@@ -14,9 +14,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.tags import parse_tag
 
-from autograd.compiler.codegen import llvm as machine
-from autograd.compiler.runtime import cpython as runtime
-from autograd.compiler.runtime import threads
+from autograd.compiler.codegen import llvm
+from autograd.compiler.runtime import cpython, threads
 from tests.compiler.inspection import compile_for
 
 ROOT = Path(__file__).parent.parent
@@ -75,14 +74,14 @@ def test_jit_and_fit_run_on_a_numpy_of_another_layout():
     "place", ["_TYPE", "_SCALAR", "_DATA", "_NDIM", "_DTYPE", "_FLAGS", "_DTYPE_BYTE_ORDER"]
 )
 def test_a_field_that_moved_is_noticed(place, monkeypatch):
-    assert runtime.layout_is_known()
-    monkeypatch.setattr(runtime, place, getattr(runtime, place) - 8)
-    assert not runtime.layout_is_known()
+    assert cpython.layout_is_known()
+    monkeypatch.setattr(cpython, place, getattr(cpython, place) - 8)
+    assert not cpython.layout_is_known()
 
 
 def test_a_block_of_memory_has_one_owner_without_the_gil():
     # A loop in machine code, which ctypes calls with the GIL released.
-    library = machine.Library(
+    library = llvm.Library(
         """
 define i64 @clashes(ptr %take, ptr %keep, ptr %pool, i64 %mine) {
 start:
@@ -104,7 +103,7 @@ again:
 end:
   ret i64 %total
 }""",
-        machine.host(),
+        llvm.host(),
     )
     shared = threads.shared_runtime()
     args = [*map(shared.library.address, ["take_memory", "keep_memory"])]

@@ -100,7 +100,7 @@ class Comparison:
         self._ladders: dict[int, tuple[Pattern, Ladder]] = {}
 
     def _direction(self, array: int, count: int) -> Any:
-        """Steps in proportion keep small entries in their domain; evener ones give them a say."""
+        """Steps in proportion keep small entries in their domain; evener ones test them too."""
         shares = self.sizes[array] / np.max(self.sizes[array])
         return signed(self.rng, shares.shape) * np.minimum(shares * (1e5 if count % 2 else 1), 1)
 
@@ -199,11 +199,8 @@ class Comparison:
             probe.weights.flat[half] = weights.flat[half]
             slope = (self._sample(probe, step)[0] - self._sample(probe, -step)[0]) / (2 * step)
             own = (self.claims(mode, [probe])[0] - slope)[column]
-            support, gap = (
-                (rest, gap - own)
-                if abs(own) < np.nan_to_num(abs(gap - own), nan=np.inf)
-                else (half, own)
-            )
+            is_in_rest = abs(own) < np.nan_to_num(abs(gap - own), nan=np.inf)
+            support, gap = (rest, gap - own) if is_in_rest else (half, own)
         entry = tuple(map(int, np.unravel_index(support[0], weights.shape)))
         outcome = self.compare(mode, [Pattern(array, entry)])
         return outcome.worst if outcome.refuted.any() else finding

@@ -34,9 +34,9 @@ def gradcheck(
 ) -> Report:
     """Check the derivatives of `function` at `args` against finite differences, in float64.
 
-    Reverse and forward mode are checked at each order up to `order`, by every float in the
-    arguments, or in those that `argnums` picks. A mismatch raises `GradcheckError`, which names
-    the wrong rule. What differences cannot settle gives a report that is false.
+    Reverse and forward mode are checked at each order up to `order`, with respect to every float
+    in the arguments, or in those that `argnums` picks. A mismatch raises `GradcheckError`, which
+    names the wrong rule. What differences cannot settle gives a report that is false.
 
     >>> report = ag.gradcheck(lambda w, x: np.tanh(x @ w), np.ones(2), np.eye(2))
     >>> bool(report)
@@ -153,9 +153,7 @@ class _GradcheckRun:
             status = FAILED if outcome.refuted.any() else PASSED
             if worst.obstacle or (status == PASSED and not comparison.is_finite):
                 status = INCONCLUSIVE
-                reason = worst.obstacle
-                if not comparison.is_finite:
-                    reason = NOT_FINITE
+                reason = worst.obstacle if comparison.is_finite else NOT_FINITE
                 if all(check.status != INCONCLUSIVE for check in self.checks):
                     self.notes.append(f"Differences cannot settle it: {reason}.")
             result = "result" if len(comparison.results) == 1 else f"result {worst.reading.array}"

@@ -15,6 +15,7 @@ from autograd.check.display import Displayed, Page, summary, whereabouts
 from autograd.check.history import Call, Datum, History
 from autograd.check.origins import Line
 from autograd.core.mode import no_grad
+from autograd.engine.operation import identity
 from autograd.engine.traits import Family, MaskRule
 from autograd.transforms.arguments import Argnums
 from autograd.transforms.tape import Tape
@@ -32,8 +33,8 @@ class NanReport(Displayed):
     entry: tuple[int, ...]  # where that is
     reaches: str  # "result" or "gradient"
     inputs: list[Any]
-    line: Line | None
-    scope: str
+    line: Line | None = None
+    scope: str = ""
     cotangent: Any = None  # that the rule got, in the backward pass
     source: str | None = None  # what held the number already, if the operation did not make it
 
@@ -58,7 +59,8 @@ def find_nan(function: Function, *args: Any, argnums: Argnums | None = None) -> 
     """The first operation whose NaN or infinity reaches the result or the gradient, or None.
 
     One that is discarded on the way, as by `np.where`, does not count. The gradient is that of
-    the sum of the results, by the arguments that `gradcheck` would take, in their own precision.
+    the sum of the results with respect to the arguments that `gradcheck` would take, in their own
+    precision.
 
     >>> report = ag.find_nan(lambda x: np.sum(np.sqrt(x)), np.array([4.0, 0.0]))
     >>> report.operation, report.direction, report.entry
@@ -75,13 +77,8 @@ def find_nan(function: Function, *args: Any, argnums: Argnums | None = None) -> 
         history = History(results_and_gradient, arguments.point)
         names = dict(zip(history.inputs, arguments.names))
         split = len(history.outputs) - len(arguments.point)
-        found = [
-            _first_source(history, ends, reaches, names)
-            for ends, reaches in [
-                (history.outputs[:split], "result"),
-                (history.outputs[split:], "gradient"),
-            ]
-        ]
+        ends = {"result": history.outputs[:split], "gradient": history.outputs[split:]}
+        found = [_first_source(history, ys, reaches, names) for reaches, ys in ends.items()]
     return min(filter(None, found), key=lambda source: source[0], default=(0, None))[1]
 
 
@@ -94,19 +91,15 @@ def _first_source(
     calls = [call for call in history.calls if call.step.op.family is not Family.SUBROUTINE]
     computed = {y for call in calls for y in call.results}
     for call in calls:  # a tape copies each argument, and the copy keeps the name
-        if call.step.op.name == "copy" and call.args[0] in names:
+        if call.step.op is identity and call.args[0] in names:
             names[call.results[0]] = names[call.args[0]]
 
     first = None
     for y, mask in masks.items():  # if no operation is found, it was returned as it came
         number, entry = _first_entry(y.data, mask)
         source = names.get(y, "a constant")
-        first = (
-            len(calls),
-            NanReport(
-                "return", "forward", number, entry, reaches, [y.data], None, "", None, source
-            ),
-        )
+        report = NanReport("return", "forward", number, entry, reaches, [y.data], source=source)
+        first = len(calls), report
     for time, call in reversed(list(enumerate(calls))):
         spoilt = [masks.pop(y, None) for y in call.results]
         if call.results[0] in names or all(mask is None for mask in spoilt):
@@ -128,22 +121,15 @@ def _causes(call: Call, spoilt: list[Any]) -> tuple[list[Any], list[Any]]:
     """The elements of the arguments that spoil the results, and those that the call spoils."""
     op, args = call.step.op, [x.data for x in call.args]
     suspects = list(map(_not_finite, args))
-    if (
-        op.family is Family.ELEMENTWISE
-        and len(spoilt) == 1
-        and op.mask_rule is not MaskRule.SELECTS
-    ):
+    selects = op.mask_rule is MaskRule.SELECTS
+    if op.family is Family.ELEMENTWISE and len(spoilt) == 1 and not selects:
         (mask,) = spoilt
         causes = [_gathered(mask & bad, bad.shape) for bad in suspects]
         for bad in suspects:
             mask = mask & ~bad
         return causes, [mask]
-    if (
-        op.differentiable
-        and not op.is_opaque
-        and op.mask_rule is not MaskRule.DELEGATES
-        and any(bad.any() for bad in suspects)
-    ):
+    can_sweep = op.differentiable and not op.is_opaque and op.mask_rule is not MaskRule.DELEGATES
+    if can_sweep and any(bad.any() for bad in suspects):
         with contextlib.suppress(np.linalg.LinAlgError):  # then any of them may be the cause
             suspects = [bad & used for bad, used in zip(suspects, _used(call, spoilt, suspects))]
     return suspects, [] if any(bad.any() for bad in suspects) else spoilt

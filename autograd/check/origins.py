@@ -1,4 +1,4 @@
-"""A trace that also notes who asked for each step: which line, or which rule.
+"""A trace that also notes where each step came from: which line, or which rule.
 
 Only `gradcheck` and `find_nan` run one, so no other run pays for it.
 """
@@ -11,7 +11,7 @@ import linecache
 import traceback
 from typing import Any, NamedTuple
 
-from autograd.core.backward import Step as SweepStep
+from autograd.core import backward
 from autograd.core.node import Node, tick
 from autograd.core.value import Value, constant
 from autograd.engine.operation import operation_of
@@ -52,7 +52,7 @@ class Origin(NamedTuple):
 
 
 class Log:
-    """What a witness and those nested in it have seen."""
+    """What an OriginTrace and those nested in it have seen."""
 
     def __init__(self) -> None:
         self.times: list[int] = [-1]
@@ -102,7 +102,7 @@ class OriginTrace(Trace):
         else:
             super().guard(value)
 
-    def around_rules(self, step: SweepStep) -> SweepStep:
+    def around_rules(self, step: backward.Step) -> backward.Step:
         log = self.log
 
         def noted(node: Node, g: Any) -> None:

@@ -48,8 +48,8 @@ def judge(
     is_sharp |= stays_zero & (found.step > TOLERANCE * reach)
     is_final = (agrees & is_sharp).any(0)
     # At a minimum as flat as that of x ** 8, each window's error is as large as its own secant.
-    outlook = np.max(found.secant, 0, initial=0, where=np.isfinite(found.secant))
-    vanishes = (claimed == 0) & (error <= EPSILON * outlook) & (error <= error[0] * EPSILON)
+    max_secant = np.max(found.secant, 0, initial=0, where=np.isfinite(found.secant))
+    vanishes = (claimed == 0) & (error <= EPSILON * max_secant) & (error <= error[0] * EPSILON)
     confirms = agrees & ((error <= PRECISION * scales) | stays_zero | is_lost | vanishes)
 
     # A result that does not move at all may have been rounded away inside the function.
@@ -60,11 +60,11 @@ def judge(
     disagrees[:2] = False
     columns = np.arange(len(claimed))
     against = np.argmin(np.where(disagrees, doubt, np.inf), 0)
-    # Long steps miss fine detail and short ones drown in rounding, so any that do better acquit.
+    # Long steps miss fine detail and short ones drown in rounding, so a better one overrides.
     worst = gap + error
     is_shorter = np.arange(len(slope))[:, None] > against
-    acquits = (4 * worst < gap[against, columns]) & (is_shorter | (4 * worst < np.abs(claimed)))
-    refuted = disagrees.any(0) & ~acquits.any(0)
+    overridden = (4 * worst < gap[against, columns]) & (is_shorter | (4 * worst < np.abs(claimed)))
+    refuted = disagrees.any(0) & ~overridden.any(0)
 
     passed = confirms.any(0) & ~refuted
     best = np.argmin(np.where(confirms | ~passed, error / np.fmax(scales, 1e-300), np.inf), 0)

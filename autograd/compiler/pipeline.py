@@ -8,34 +8,32 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.codegen import llvm as machine
+from autograd.compiler.codegen import llvm
+from autograd.compiler.codegen.builder import module
 from autograd.compiler.ir.kernels import Buffer, Kernel
 from autograd.compiler.ir.tensors import Kind, Tensor
-from autograd.compiler.lower.lowering import Lowered, Operand, lower
+from autograd.compiler.lower.lowering import Lowered, TensorArg, lower
 from autograd.compiler.lower.simplify import strided
 from autograd.compiler.replay import contiguous
-from autograd.compiler.runtime.link import Assembler, Segment, is_constant, schedule
-from autograd.compiler.schedule.fuse import Fused, array_behind, fuse
+from autograd.compiler.runtime.link import Assembler, Segment, schedule
+from autograd.compiler.schedule.fuse import Fused, fuse
 from autograd.tracing.graph import Graph, GuardFailed, Spec, Step, check_result
 from autograd.util.pysource import Source
 
 
 def compile_graph(graph: Graph) -> tuple[list[Segment | Tensor], str, Callable[..., Any]]:
     """The steps, the LLVM IR of their kernels, and the function that runs them."""
-    lowered, target = lower(graph), machine.current()
+    lowered, target = lower(graph), llvm.current()
     fused = fuse(lowered)
     steps = _segments(lowered, fused, target)
     assembler = Assembler([step for step in steps if isinstance(step, Segment)])
-    llvm = assembler.source()
-    library = machine.load(llvm, target) if llvm else None
-    return (
-        steps,
-        llvm,
-        _string_together(steps, lowered, fused, lambda s: assembler.link(s, library)),
-    )
+    text = module(assembler.functions)
+    library = llvm.load(text, target) if text else None
+    link = functools.partial(assembler.link, library=library)
+    return steps, text, _string_together(steps, lowered, fused, link)
 
 
-def _segments(lowered: Lowered, fused: Fused, target: machine.Machine) -> list[Segment | Tensor]:
+def _segments(lowered: Lowered, fused: Fused, target: llvm.Machine) -> list[Segment | Tensor]:
     """Cut the kernels at each call. The first segment, even if empty, checks every input."""
     runs: list[Any] = [[]]
     for step in fused.steps:
@@ -53,7 +51,7 @@ def _segments(lowered: Lowered, fused: Fused, target: machine.Machine) -> list[S
     wanted, steps = set(results), []
     for at, run in enumerate(runs):
         if isinstance(run, list):
-            mine = [b for b in used[at] if not is_constant(b)]
+            mine = [b for b in used[at] if b.constant is None]
             inputs = [b for b in mine if b in exists or b.source] if at else list(exists)
             made = [b for b in mine if b not in exists and not b.source] + ([] if at else empty)
             made = [b for b in dict.fromkeys(made) if b in wanted or last_use[b] > at]
@@ -71,7 +69,7 @@ def _segments(lowered: Lowered, fused: Fused, target: machine.Machine) -> list[S
 def _buffers_used(step: list[Kernel] | Tensor, fused: Fused) -> list[Buffer]:
     if isinstance(step, list):
         return list(dict.fromkeys(access.buffer for kernel in step for access in kernel.accesses()))
-    return [fused.buffers[array_behind(arg)] for arg in step.detail[1] if type(arg) is Operand]
+    return fused.read_by(step)
 
 
 def _string_together(steps: list[Any], lowered: Lowered, fused: Fused, link: Any) -> Any:
@@ -85,16 +83,20 @@ def _string_together(steps: list[Any], lowered: Lowered, fused: Fused, link: Any
         if tensor.kind is Kind.RESULT:
             results.setdefault(tensor.args[0], {})[tensor.detail] = buffer
 
+    numbers: dict[Buffer, int] = {}
+
     def name(buffer: Buffer) -> str:
-        return source.constant(buffer.source.detail) if is_constant(buffer) else f"b{id(buffer)}"  # type: ignore[union-attr]
+        if buffer.constant is not None:
+            return source.constant(buffer.constant)
+        return f"b{numbers.setdefault(buffer, len(numbers))}"
 
     def names(buffers: Any) -> str:
         return "".join(f"{name(buffer)}, " for buffer in buffers)
 
     def argument(arg: Any) -> str:
-        if type(arg) is not Operand:
+        if type(arg) is not TensorArg:
             return source.constant(arg)
-        text = name(fused.buffers[array_behind(arg)])
+        text = name(fused.buffers[arg.tensor.base])
         if arg.tensor.kind is Kind.VIEW:
             text = f"strided(asarray({text}), {source.constant(arg.tensor.detail)})"
         if arg.weak:
@@ -109,31 +111,25 @@ def _string_together(steps: list[Any], lowered: Lowered, fused: Fused, link: Any
             source.add(f"made = {source.constant(link(step))}({names(step.inputs)})")
             source.add("if made is None: return None", f"[{names(made)}] = made")
         else:
-            call = source.constant(_caller(step.detail[0]))
-            source.add(f"made = {call}({', '.join(map(argument, step.detail[1]))})")
-            several = type(step.detail[0].spec) is list
+            call = source.constant(_caller(step.detail.step))
+            source.add(f"made = {call}({', '.join(map(argument, step.detail.args))})")
+            several = type(step.detail.step.spec) is list
             parts = results.get(step, {}) if several else {0: fused.buffers[step]}
-            source.add(
-                *[f"{name(buffer)} = made[{position}]" for position, buffer in parts.items()]
-            )
+            source.add(*[f"{name(buffer)} = made[{n}]" for n, buffer in parts.items()])
             made = list(parts.values())
-        source.add(
-            *[f"if not {name(buffer)}: raise GuardFailed" for buffer in made if buffer in checks]
-        )
+        source.add(*[f"if not {name(b)}: raise GuardFailed" for b in made if b in checks])
         dead = [b for b in dict.fromkeys(used[at]) if last_use[b] == at and b not in fused.outputs]
-        source.add("made = None", *[f"del {name(b)}" for b in dead if not is_constant(b)])
+        source.add("made = None", *[f"del {name(b)}" for b in dead if b.constant is None])
 
     returned, seen = [], set()
     for buffer in fused.outputs:
-        is_shared = buffer in seen or (
-            buffer.source and buffer.source.kind in (Kind.INPUT, Kind.CONSTANT)
-        )
-        text = f"copy({name(buffer)})" if is_shared else name(buffer)
+        is_given = buffer.source and buffer.source.kind in (Kind.INPUT, Kind.CONSTANT)
+        text = f"copy({name(buffer)})" if is_given or buffer in seen else name(buffer)
         returned.append(text if buffer.shape else f"{text}[()]")
         seen.add(buffer)
     source.add(f"return ({''.join(f'{text}, ' for text in returned)})")
     run = source.function(names(steps[0].inputs))
-    # NumPy's steps keep as quiet about infinities as native ones do.
+    # Machine code gives no floating-point warnings, so NumPy's steps give none either.
     return run if len(steps) == 1 else np.errstate(all="ignore")(run)
 
 

@@ -15,7 +15,7 @@ from autograd.tracing.graph import Graph, GuardFailed
 
 
 class Program:
-    """`run(*inputs)` gives the outputs of the graph, as arrays that nobody else holds.
+    """`run(*inputs)` gives the outputs of the graph, as new arrays.
 
     It gives None if an input is not a contiguous, aligned array of the recorded shape and dtype,
     and raises GuardFailed if the graph does not hold for these numbers.

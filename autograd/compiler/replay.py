@@ -7,14 +7,11 @@ from typing import Any
 import numpy as np
 
 from autograd.engine.traits import Family
-from autograd.tracing.graph import Graph, GuardFailed, Spec, Step, check_result
+from autograd.tracing.graph import Graph, Spec, Step, check_result
 
 
 def contiguous(data: Any, spec: Spec) -> np.ndarray:
-    try:
-        return np.require(data, spec.dtype, ["C", "A", "E"]).view(spec.dtype)
-    except OverflowError:  # a Python integer beyond 64 bits
-        raise GuardFailed from None
+    return np.require(data, spec.dtype, ["C", "A", "E"]).view(spec.dtype)
 
 
 def replay(graph: Graph, *inputs: Any) -> tuple[Any, ...] | None:
@@ -24,7 +21,7 @@ def replay(graph: Graph, *inputs: Any) -> tuple[Any, ...] | None:
         np.asarray(x).item() if spec.weak else x if spec.shape else np.asarray(x)[()]
         for x, spec in zip(inputs, graph.inputs)
     ]
-    with np.errstate(all="ignore"):  # as quiet about infinities as machine code
+    with np.errstate(all="ignore"):  # machine code gives no warnings either
         return tuple(np.array(y, order="C")[()] for y in graph.replay(given, _forward))
 
 

@@ -4,7 +4,7 @@ tracing    a function and its arguments -> nodes
 steps      nodes -> boxes, one for each operation as the user called it
 fusion     a compiled function -> boxes, one for each kernel
 boxes      what those two make
-cutting    too many boxes -> a few, and what was left out
+truncate   too many boxes -> a few, and what was left out
 style      boxes -> DOT
 layout     DOT -> SVG, PNG or PDF
 summary    an array in a few words
@@ -35,8 +35,7 @@ def draw(subject: Any, /, *args: Any, primitives: bool = False, max_nodes: int =
     >>> "∂ sin" in ag.draw(ag.grad(np.sin), 1.0).source
     True
     """
-    from autograd.drawing import steps, style, tracing
-    from autograd.drawing import truncate as cutting
+    from autograd.drawing import steps, style, tracing, truncate
 
     if not isinstance(max_nodes, int) or max_nodes < 1:
         raise ValueError(f"max_nodes must be a positive integer, not {max_nodes!r}.")
@@ -52,7 +51,7 @@ def draw(subject: Any, /, *args: Any, primitives: bool = False, max_nodes: int =
         boxes = fusion.boxes_of(tracing.of_function(subject, args))
     else:
         boxes = steps.boxes_of(tracing.of_function(subject, args), primitives)
-    return style.picture(*cutting.cut(boxes, max_nodes))
+    return style.picture(*truncate.cut(boxes, max_nodes))
 
 
 def as_html(value: Value) -> str:

@@ -10,8 +10,8 @@ import numpy as np
 
 from autograd.compiler.ir.kernels import LOAD, NUMBER, REDUCE, Buffer, Kernel
 from autograd.compiler.ir.tensors import Kind
-from autograd.compiler.lower.lowering import Operand, lower
-from autograd.compiler.schedule.fuse import array_behind, fuse
+from autograd.compiler.lower.lowering import lower
+from autograd.compiler.schedule.fuse import fuse
 from autograd.drawing.boxes import Box, Role
 from autograd.drawing.tracing import Subject
 from autograd.util.scopes import Scope
@@ -45,10 +45,9 @@ def boxes_of(subject: Subject) -> list[Box]:
             read = [access.buffer for access in step.loads()]
             written = [store.access.buffer for store in step.stores]
         else:
-            native, (call, args) = None, step.detail
+            native, call = None, step.detail.step
             box = Box(Role.OPERATION, call.op.name, notes=("not compiled: a call to NumPy",))
-            read = [fused.buffers[array_behind(arg)] for arg in args if type(arg) is Operand]
-            written = []
+            read, written = fused.read_by(step), []
         box.inputs = list(dict.fromkeys(maker for buffer in read for maker in makers(buffer)))
         boxes[step] = box
         for buffer in written:

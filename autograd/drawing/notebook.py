@@ -58,9 +58,8 @@ def _tint(x: float, largest: float) -> str:
     """Blue for positive and orange for negative, deeper with size."""
     if not (x and np.isfinite(x)):
         return ""
-    return (
-        f"background:rgba({'56,139,253' if x > 0 else '240,136,62'},{abs(x) / largest * 0.4:.2f})"
-    )
+    colour = "56,139,253" if x > 0 else "240,136,62"
+    return f"background:rgba({colour},{abs(x) / largest * 0.4:.2f})"
 
 
 def _entry(text: str, style: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,105 +13,100 @@ from autograd.core.node import Node
 from autograd.drawing.boxes import Box, Role
 from autograd.drawing.summary import counted
 from autograd.drawing.tracing import Subject
-from autograd.engine.operation import pick
+from autograd.engine.operation import operation_of, pick
 from autograd.engine.saving import Freed
 from autograd.engine.traits import Family
 from autograd.tracing.graph import Spec
 from autograd.util.scopes import Scope
 
 DEEPEST = 6  # clusters within clusters
-MOST_RESULTS = 16  # of an operation that stays closed: each needs a walk through its inside
+MAX_RESULTS = 16  # of an operation that stays closed: each needs a walk through its inside
 
 
-class Place(NamedTuple):
+class Nesting(NamedTuple):
     clusters: tuple[Scope, ...]
     operation: Scope | None  # the outermost closed one
 
 
-class Places(dict[Scope | None, Place]):
+class Nestings(dict[Scope | None, Nesting]):
     """Where the nodes of each scope are drawn."""
 
-    def __init__(self, all_open: bool) -> None:
-        super().__init__({None: Place((), None)})
-        self.all_open = all_open
-        self.opened: set[Scope] = set()
+    def __init__(self, all_open: bool, opened: Container[Scope] = ()) -> None:
+        super().__init__({None: Nesting((), None)})
+        self.all_open, self.opened = all_open, opened
 
-    def __missing__(self, scope: Any) -> Place:
-        unplaced = []
+    def __missing__(self, scope: Any) -> Nesting:
+        unknown = []
         while scope not in self:
-            unplaced.append(scope)
+            unknown.append(scope)
             scope = scope.parent
-        place = self[scope]
-        for scope in reversed(unplaced):
-            if place.operation is None:
+        nesting = self[scope]
+        for scope in reversed(unknown):
+            if nesting.operation is None:
                 if scope.operation and not self.all_open and scope not in self.opened:
-                    place = Place(place.clusters, scope)
+                    nesting = Nesting(nesting.clusters, scope)
                 else:
-                    place = Place((*place.clusters, scope)[:DEEPEST], None)
-            self[scope] = place
-        return place
+                    nesting = Nesting((*nesting.clusters, scope)[:DEEPEST], None)
+            self[scope] = nesting
+        return nesting
 
 
 def boxes_of(subject: Subject, primitives: bool) -> list[Box]:
-    places = Places(primitives)
-    shown = _shown(subject, places)
-    results = Counter(places[node.scope].operation for node in shown if node.op)
-    if crowded := {scope for scope, count in results.items() if scope and count > MOST_RESULTS}:
-        places = Places(primitives)
-        places.opened = crowded
-        shown = _shown(subject, places)
+    nestings = Nestings(primitives)
+    shown = _shown(subject, nestings)
+    results = Counter(nestings[node.scope].operation for node in shown if node.op)
+    if crowded := {scope for scope, count in results.items() if scope and count > MAX_RESULTS}:
+        nestings = Nestings(primitives, crowded)
+        shown = _shown(subject, nestings)
 
     boxes: dict[Any, Box] = {}  # by node, or by the identity of a constant
     for node in subject.nodes:
         if node not in shown or (node.op is None and node not in subject.results):
             continue
-        place = places[node.scope]
+        nesting = nestings[node.scope]
         inputs = []
         for key, source in _sources(node, shown).items():
             if key not in boxes:  # a leaf, which is drawn where it is first used
-                boxes[key] = _leaf(source, subject, place.clusters)
+                boxes[key] = _leaf(source, subject, nesting.clusters)
             inputs.append(boxes[key])
         if node.op is None:
             box = boxes[node] = _leaf(node, subject, ())
         else:
-            box = boxes[node] = _operation(node, place, inputs)
+            box = boxes[node] = _operation(node, nesting, inputs)
         if node in subject.results:
             box.role = Role.RESULT if node.op else box.role
             box.name = box.name or subject.results[node]
     for box in boxes.values():
         if type(box.data) is Freed:
             box.data = Spec.of(box.data)
-    for node in _kept_for_backward(subject, places):
+    for node in _kept_for_backward(subject, nestings):
         boxes[node].operation = f"{node.op.name} in {boxes[node].operation}"
     return list(boxes.values())
 
 
-def _kept_for_backward(subject: Subject, places: Places) -> set[Any]:
+def _kept_for_backward(subject: Subject, nestings: Nestings) -> set[Any]:
     """The nodes inside closed operations that show only because their own rules read them."""
     kept: set[Node] = set()
     used = set(subject.results)
     for node in subject.nodes:
-        user = places[node.scope].operation
+        user = nestings[node.scope].operation
         for parent in node.parents:
-            if (
-                parent
-                and parent.op
-                and (maker := places[parent.scope].operation) not in (None, user)
-            ):
-                is_own_rule = maker and user and user.name == f"∂ {maker.name}"
+            maker = parent and parent.op and nestings[parent.scope].operation
+            if parent and maker and maker is not user:
+                is_own_rule = user and user.name == f"∂ {maker.name}"
                 (kept if is_own_rule else used).add(parent)
     return kept - used
 
 
-def _shown(subject: Subject, places: Places) -> set[Node]:
+def _shown(subject: Subject, nestings: Nestings) -> set[Node]:
     """All nodes but those that are used only inside the closed operation that made them."""
     shown = set(subject.results)
     for node in subject.nodes:
-        operation = places[node.scope].operation
+        operation = nestings[node.scope].operation
         if operation is None or (node.op is None and (node.tags or node.name)):
             shown.add(node)
         for parent in node.parents:
-            if parent is not None and places[parent.scope].operation is not operation:
+            if parent is not None and nestings[parent.scope].operation is not operation:
                 shown.add(parent)
     return shown
 
@@ -148,13 +144,13 @@ def _leaf(source: Any, subject: Subject, clusters: tuple[Scope, ...]) -> Box:
     return box
 
 
-def _operation(node: Node, place: Place, inputs: list[Box]) -> Box:
-    op: Any = node.op
-    box = Box(Role.OPERATION, op.name, node.name, node.out, node.grad, place.clusters, inputs)
+def _operation(node: Node, nesting: Nesting, inputs: list[Box]) -> Box:
+    op = operation_of(node)
+    box = Box(Role.OPERATION, op.name, node.name, node.out, node.grad, nesting.clusters, inputs)
     if type(node.out) is tuple:
         box.data, box.notes = None, (counted(len(node.out), "result"),)
-    if place.operation is not None:
-        box.operation = place.operation.name
+    if nesting.operation is not None:
+        box.operation = nesting.operation.name
     elif op is pick:
         box.operation = f"result {node.kwargs['at']}"
     elif op.family is Family.SUBROUTINE:

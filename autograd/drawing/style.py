@@ -27,7 +27,7 @@ HEADINGS = {
 }
 SLATE = "#33475f"  # as quiet as FAINT, but legible on the deepest gradient colour
 GRADIENTS = ["#eef6ff", "#d3e8ff", "#b2d7ff", "#8ec4fc", "#69aff7"]  # small to large
-CLUSTERS = ["#f3f5f8", "#e4e9f0"]  # by turns, going inwards
+CLUSTERS = ["#f3f5f8", "#e4e9f0"]  # alternating, going inwards
 ROWS, COLUMNS = 4, 5  # of the largest array that is shown whole
 LONGEST_TEXT = 120
 LONGEST_ROW = 6  # boxes side by side that still fit a page; a deeper graph runs downwards
@@ -114,10 +114,11 @@ def _label(box: Box, shades: Shades) -> str:
     ink, faint = (PAPER, PAPER) if has_nan else (INK, FAINT)
     title = " = ".join(str(part) for part in (box.name, box.operation) if part)
     kind = "" if box.data is None else summary.shape_and_dtype(box.data)
-    heading = [_cell(_text(title, ink, bold=True), align="left" if kind else "center")] * bool(
-        title
-    )
-    heading += [_cell(_text(kind, faint), align="right" if title else "center")] * bool(kind)
+    heading = []
+    if title:
+        heading.append(_cell(_text(title, ink, bold=True), align="left" if kind else "center"))
+    if kind:
+        heading.append(_cell(_text(kind, faint), align="right" if title else "center"))
     fill = ALARM if has_nan else HEADINGS[box.role]
     body = fill if box.role is Role.CONSTANT and not has_nan else PAPER
 

@@ -15,7 +15,7 @@ from autograd.drawing.boxes import Box, Role
 from autograd.engine.operation import identity, operand
 from autograd.engine.saving import Freed
 from autograd.errors import TraceError
-from autograd.jit_cache.signature import Call
+from autograd.jit_cache.signature import Invocation
 from autograd.ops.elementwise.copies import cast
 from autograd.tracing.graph import Graph, Slot, ancestors
 from autograd.tracing.trace import current_trace, record
@@ -45,7 +45,7 @@ def of_values(tree: Any) -> Subject:
 
 def of_function(function: Callable[..., Any], args: tuple[Any, ...]) -> Subject:
     """Trace the function as `jit` would, which leaves its arguments as they are."""
-    call = Call(args, {})
+    call = Invocation(args, {})
     results: dict[Node, str] = {}
     paths: list[str] = []
     placeholders: list[Any] = []
@@ -64,7 +64,7 @@ def of_function(function: Callable[..., Any], args: tuple[Any, ...]) -> Subject:
     try:
         recording, _ = record(watched, call.inputs, all_live=False)
     except TraceError as error:
-        error.add_note("ag.draw traces a function as jit does. Call it, and draw its result.")
+        error.add_note("ag.draw traces a function as jit does. Invocation it, and draw its result.")
         raise
     if not results:
         raise TypeError("The function returned no array or number, so there is nothing to draw.")

@@ -16,7 +16,7 @@ def cut(boxes: list[Box], most: int) -> tuple[list[Box], str]:
     """The boxes to draw, and a caption that says what is missing from them."""
     if len(boxes) <= most and sum(len(box.inputs) for box in boxes) <= ARROWS_PER_NODE * most:
         return boxes, ""
-    # Far fewer than `most` are kept: a part of a graph is worth a glance, and no long scroll.
+    # Far fewer than `most` are kept: an excerpt should fit on one screen.
     span = max(most // 20, 1)
     steps = [box for box in boxes if box.inputs] or boxes
     chosen = [*steps[:span], *steps[-span:]]

@@ -7,17 +7,18 @@ import threading
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from autograd.core.mode import MODE
 from autograd.core.value import Value, as_visible
 from autograd.jit_cache.fast_call import MISS, make_entry
-from autograd.jit_cache.signature import Call
+from autograd.jit_cache.signature import Invocation
 from autograd.ops.indexing.assignment import is_users_leaf
 from autograd.tracing.arguments import LISTS_STAY, replay_once
 from autograd.tracing.graph import GuardFailed
+from autograd.tracing.state.captured import first_failed
 from autograd.tracing.state.observer import Cause, Observer, change_of, first_line
 from autograd.tracing.trace import Recording, record
 from autograd.transforms.subroutine import Subroutine
@@ -25,26 +26,23 @@ from autograd.transforms.tracebacks import code_of, hide_our_frames, users_stack
 from autograd.transforms.wrapper import Transformed
 
 SIGNATURES = 64  # kept for one function; the one that has gone unused longest is dropped
-VARIANTS = 8  # kept for one signature, and the traces that a family of them may spend in a row
-HITS_PER_TRACE = 20  # calls served by a program that earn one more trace
-ENTRIES = 3  # quick ways in that a call tries before it works out its signature
+VARIANTS = 8  # kept for one signature; also the retraces in a row before a function runs eagerly
+HITS_PER_TRACE = 20  # cache hits that allow one more trace
+ENTRIES = 3  # fast paths that a call tries before it works out its signature
 
 _STATIC = Cause(
     "keeps getting new static arguments, such as Python integers, lists or objects",
-    None,
     "Pass a counter as np.int64, and a list of numbers as an array",
 )
 _BRANCHES = Cause(
     "acts on numbers that keep changing, by `if`, `while`, .item() or a mask",
-    None,
     "Use np.where, or act on them outside",
 )
 _CATCHES = Cause(
-    "catches an error that only a traced Value raises", None, "Let the error through to see it"
+    "catches an error that only a traced Value raises", "Let the error through to see it"
 )
 _WRITES = Cause(
     "changes a container among its arguments, or an array that has two names",
-    None,
     "Return the new values instead",
 )
 
@@ -54,7 +52,7 @@ def jit(function: Callable[..., Any]) -> Compiled:
 
     The result gives what `function` gives. Python branches and the state that the function can
     reach are checked on each call, and it is traced again when they change. Pass large arrays as
-    arguments, since a captured one is compared on every call. Random draws are refused.
+    arguments, since a captured one is compared on every call. Random draws raise.
 
     >>> gradient = ag.jit(ag.grad(lambda w, x: np.sum(np.tanh(x @ w))))
     >>> gradient(np.zeros(2), np.array([[1.0, 2.0], [3.0, 4.0]]))
@@ -68,28 +66,28 @@ def jit(function: Callable[..., Any]) -> Compiled:
 
 
 class Variant:
-    """A program for one signature, one path through the function, and one state of its world."""
+    """A program for one signature, one path through the code, and one set of captured values."""
 
-    def __init__(self, call: Call, recording: Recording, observer: Observer) -> None:
+    def __init__(self, call: Invocation, recording: Recording, observer: Observer) -> None:
         from autograd.compiler.program import Program
 
-        self.recording, reach = recording, observer.reach
-        self.tests, self.unchanged = reach.tests, reach.watch()
-        self.arrays = reach.arrays  # those that the function captures
+        self.recording, state = recording, observer.state
+        self.tests, self.unchanged = state.tests, state.watch()
+        self.arrays = state.arrays  # those that the function captures
         self.program = Program(recording.graph)
         if observer.catches:
             self.program.run = _errors_as_guards(self.program.run)
         self.subroutine = Subroutine(recording.graph, self.program, jit)
-        self.layout_key = self._particulars(call)
+        self.layout_key = self._layout_key_of(call)
         self.entries: dict[Any, Callable[..., Any]] = {}  # by which arguments are Values
 
-    def _particulars(self, call: Call) -> object:
+    def _layout_key_of(self, call: Invocation) -> object:
         if not self.recording.depends_on_layout:
             return None
         return call.layout_key, list(map(is_users_leaf, self.recording.captured))
 
-    def entry(self, call: Call) -> Callable[..., Any] | None:
-        """The quick way in for calls like this one, if there is one."""
+    def entry(self, call: Invocation) -> Callable[..., Any] | None:
+        """The fast path for calls like this one, if there is one."""
         recording = self.recording
         if recording.written or recording.substituted or not call.is_contiguous:
             return None
@@ -100,10 +98,10 @@ class Variant:
             self.entries[call.values] = make_entry(call, self.recording, self.unchanged, run)
         return self.entries[call.values]
 
-    def __call__(self, call: Call) -> Any:
+    def __call__(self, call: Invocation) -> Any:
         recording, mode = self.recording, MODE.get()
         inputs = [*call.inputs, *recording.captured]
-        if self.layout_key != self._particulars(call) or not self.unchanged():
+        if self.layout_key != self._layout_key_of(call) or not self.unchanged():
             raise GuardFailed
         if _writes_to_alias_or_copy(call, recording, self.arrays):
             raise GuardFailed
@@ -126,7 +124,7 @@ def _errors_as_guards(run: Callable[..., Any]) -> Callable[..., Any]:
     return guarded
 
 
-def _writes_to_alias_or_copy(call: Call, recording: Recording, arrays: list[Any]) -> bool:
+def _writes_to_alias_or_copy(call: Invocation, recording: Recording, arrays: list[Any]) -> bool:
     """Whether the function writes to a copy of an argument, or to an array with a second name."""
     inputs = [*call.inputs, *recording.captured, *arrays]
     return any(map(call.is_converted, recording.written)) or recording.writes_overlap(inputs)
@@ -146,12 +144,12 @@ class Variants:
     def why_none_holds(self) -> Cause:
         if not self.known:
             return _STATIC
-        changed = next((test for test in self.known[0].tests if not test.holds()), None)
+        changed = first_failed(self.known[0].tests)
         return change_of(changed.origin) if changed else _BRANCHES
 
 
 class Budget:
-    """How many more traces the signatures with the same arrays can afford."""
+    """How many more traces are allowed for the signatures that have the same arrays."""
 
     def __init__(self, hits: int) -> None:
         self.credit = float(VARIANTS)
@@ -165,6 +163,13 @@ class Budget:
             return False
         self.credit -= 1
         return True
+
+
+class Stats(NamedTuple):
+    traces: int
+    hits: int
+    eager_calls: int
+    programs: list[Any]  # those in the cache
 
 
 class Compiled(Transformed):
@@ -200,16 +205,27 @@ class Compiled(Transformed):
         return f"<ag.jit of {self._name}: {counts}>"
 
     @property
+    def stats(self) -> Stats:
+        """How many calls were traced, reused a program or ran eagerly, and the programs kept.
+
+        >>> ag.jit(np.sin).stats
+        Stats(traces=0, hits=0, eager_calls=0, programs=[])
+        """
+        with self._lock:
+            programs = [v.program for variants in self._cache.values() for v in variants.known]
+        return Stats(self._traces, self._hits, self._eager_calls, programs)
+
+    @property
     def _name(self) -> str:
         return str(getattr(self, "__qualname__", self.__wrapped__))
 
     def _look_up(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        call = Call(args, kwargs, as_arrays=False)
+        call = Invocation(args, kwargs, as_arrays=False)
         if call.foreign is not None:
             what = f"was given a {call.foreign.__name__}, whose operations are not an array's"
-            return self._run_eagerly(Cause(what, None, "Pass np.asarray of it"), args, kwargs)
+            return self._run_eagerly(Cause(what, "Pass np.asarray of it"), args, kwargs)
         variants = self._cache.get(call.signature) or Variants()
-        # While it runs eagerly, only now and then does it look whether the guards hold again.
+        # While it runs eagerly, the guards are tried again on every 16th call only.
         for variant in variants.known if variants.eager_calls % 16 == 0 else ():
             try:
                 result = variant(call)
@@ -250,14 +266,14 @@ class Compiled(Transformed):
             if len(cache) > SIGNATURES:
                 cache.popitem(last=False)
 
-    def _prefer(self, variant: Variant, variants: Variants, call: Call) -> None:
+    def _prefer(self, variant: Variant, variants: Variants, call: Invocation) -> None:
         variants.known = [variant, *[v for v in variants.known if v is not variant]][:VARIANTS]
         variants.eager_calls = 0
         self._keep(self._cache, call.signature, variants)
         if (entry := variant.entry(call)) is not None:
             self._entries = (entry, *[e for e in self._entries if e is not entry])[:ENTRIES]
 
-    def _trace(self, call: Call, variants: Variants, budget: Budget) -> Any:
+    def _trace(self, call: Invocation, variants: Variants, budget: Budget) -> Any:
         """Trace, compile and run. Gives MISS if the function must be called as it is."""
         self._traces += 1
         observer = Observer([self.__wrapped__, *call.roots])
@@ -268,13 +284,11 @@ class Compiled(Transformed):
             if call.lists:
                 error.add_note(LISTS_STAY)
             raise
-        reach, cause = observer.reach, observer.finish()
-        changed = reach.changed_arrays() if cause else []
+        state, cause = observer.state, observer.finish()
+        changed = state.changed_arrays() if cause else []
         is_aliased = any(_overlaps(x, changed) for x in call.inputs)
-        is_astray = call.changed_containers or _writes_to_alias_or_copy(
-            call, recording, reach.arrays
-        )
-        if is_aliased or is_astray or recording.caught:
+        loses_write = _writes_to_alias_or_copy(call, recording, state.arrays)
+        if is_aliased or loses_write or call.changed_containers or recording.caught:
             observer.refuse_second_run(recording.caught)
             budget.credit, budget.cause = 0, _CATCHES if recording.caught else _WRITES
             return MISS
@@ -285,7 +299,7 @@ class Compiled(Transformed):
             variant = Variant(call, recording, observer)
             try:
                 result = variant(call)
-            except GuardFailed:  # a test so close that the compiled rounding tips it
+            except GuardFailed:  # rounding differs when compiled, and flipped a comparison
                 budget.cause = _BRANCHES
             else:
                 self._prefer(variant, variants, call)

@@ -1,4 +1,4 @@
-"""The quick way into a program: Python written for one signature, with no loop or search.
+"""The fast path into a program: Python written for one signature, with no loop or search.
 
     def compiled(args, kwargs):
         if len(args) != 2 or kwargs: return MISS
@@ -20,7 +20,7 @@ import numpy as np
 
 from autograd.core.mode import MODE
 from autograd.core.value import Value
-from autograd.jit_cache.signature import Call, key_orders
+from autograd.jit_cache.signature import Invocation, key_orders
 from autograd.tracing.graph import Slot
 from autograd.tracing.trace import Recording
 from autograd.util.pysource import Source
@@ -30,7 +30,7 @@ MISS = object()
 
 
 def _numbers(value: Any) -> Any:
-    """The data of a Value that nobody differentiates here. Native code refuses the None."""
+    """The data of an untracked Value. Otherwise None, which the program takes for a miss."""
     if not isinstance(value, Value):
         return None
     value = value._resolve()
@@ -43,7 +43,7 @@ def _leaves_if(structure: Structure, tree: Any) -> list[Any] | None:
 
 
 def make_entry(
-    call: Call, recording: Recording, unchanged: Callable[[], bool], run: Callable[..., Any]
+    call: Invocation, recording: Recording, unchanged: Callable[[], bool], run: Callable[..., Any]
 ) -> Callable[..., Any]:
     source = Source(MISS=MISS, numbers=_numbers, leaves_if=_leaves_if, dumps=pickle.dumps)
     source.names["is_list_of_numbers"] = is_list_of_numbers
@@ -95,11 +95,9 @@ def _unpack(source: Source, name: str, tree: Any, names: Iterator[str]) -> list[
         source.add(f"if {name} is None: return MISS", f"[{', '.join(found)}] = {name}")
         return found
     keys = structure.entries()
-    same = (
-        f"tuple({name}) == {source.constant(tuple(tree))}"
-        if type(tree) is dict
-        else f"len({name}) == {len(tree)}"
-    )
+    same = f"len({name}) == {len(tree)}"
+    if type(tree) is dict:
+        same = f"tuple({name}) == {source.constant(tuple(tree))}"
     source.add(f"if not (type({name}) is {type(tree).__name__} and {same}): return MISS")
     children = {key: next(names) for key in (tree if type(tree) is dict else keys)}
     source.add(f"[{', '.join(children.values())}] = {name}{'.values()' * (type(tree) is dict)}")

@@ -52,7 +52,7 @@ def _is_array_like(leaf: Any) -> bool:
     return is_list_of_numbers(leaf) or has_own_meaning(leaf)
 
 
-class Call:
+class Invocation:
     """The arguments of one call, split into arrays to trace and the signature of the rest.
 
     `as_arrays` traces lists of numbers and data frames too, which suits a drawing.

@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from autograd.check.comparison import signed
+from autograd.check.comparison import Function, signed
 from autograd.core.value import constant
 from autograd.testing.differences import slope
-from autograd.testing.strategies import Call
+from autograd.testing.strategies import Example
 from autograd.util.arrays import is_float
 from autograd.util.trees import replaced
-
-Function = Callable[..., Any]
 
 # Allowed error, relative to the largest number compared (or to 1), by the narrowest float in play.
 ROUNDING = {8: 1e-13, 4: 1e-5}
@@ -28,7 +26,7 @@ BATCH = 3  # a common length of other axes, so that a misplaced batch axis can b
 class Case:
     """One drawn call, seen as a function of its differentiated arguments, `point`."""
 
-    def __init__(self, function: Function, reference: Function, call: Call) -> None:
+    def __init__(self, function: Function, reference: Function, call: Example) -> None:
         self.function, self.reference, self.call = function, reference, call
         self.varying = [at for at in call.chosen if is_float(call.args[at])]
         self.point = [call.args[at] for at in self.varying]
@@ -130,7 +128,7 @@ def first_derivative(case: Case) -> None:
         along = [u * (u is v) for u in case.direction]
         expected = slope(case.reference_loss, case.point, along)
         scale = max(size, np.max(np.abs(g), initial=1))
-        case.assert_near(f"The derivative by argument {at}", np.sum(g * v), expected, scale)
+        case.assert_near(f"The derivative for argument {at}", np.sum(g * v), expected, scale)
 
     values = [ag.Value(x) for x in case.point]
     (case.loss(*values) + sum(0 * np.sum(x) for x in values)).backward()

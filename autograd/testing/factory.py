@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 import hypothesis
 import numpy as np
 
-from autograd.testing.checks import CHECKS, COSTLY_CHECKS, SAMPLED_CHECKS, Case, Check, Function
-from autograd.testing.strategies import Call, Domain, Forms, broadcasting, calls
+from autograd.check.comparison import Function
+from autograd.testing.checks import CHECKS, COSTLY_CHECKS, SAMPLED_CHECKS, Case, Check
+from autograd.testing.strategies import Domain, Example, Forms, broadcasting, calls
 
 SAMPLE_EVERY = 6
 
@@ -40,7 +41,7 @@ def check_operation(
             if needs <= order:
                 check(case)
 
-    def test(call: Call) -> None:
+    def test(call: Example) -> None:
         case = Case(function, reference or function, call)
         run(CHECKS, case)
         seen.append(case)
@@ -60,7 +61,7 @@ def check_operation(
 
 
 def for_calls(
-    test: Callable[[Call], None],
+    test: Callable[[Example], None],
     domains: Sequence[Domain],
     forms: Forms | None,
     examples: int,
@@ -80,7 +81,7 @@ def for_calls(
         suppress_health_check=list(hypothesis.HealthCheck),
     )
     @hypothesis.given(calls(domains, broadcasting(len(domains)) if forms is None else forms))
-    def run(call: Call) -> None:
+    def run(call: Example) -> None:
         test(call)
 
     run()

@@ -152,7 +152,7 @@ LAYOUTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-class Call(NamedTuple):
+class Example(NamedTuple):
     """Read-only arguments, of which those at the positions `chosen` are to be Values."""
 
     args: list[Any]
@@ -179,7 +179,7 @@ def _cells(rng: np.random.Generator, shapes: Sequence[Shape]) -> list[np.ndarray
 
 
 @st.composite
-def calls(draw: st.DrawFn, domains: Sequence[Domain], forms: Forms) -> Call:
+def calls(draw: st.DrawFn, domains: Sequence[Domain], forms: Forms) -> Example:
     """Arguments of mixed precision and layout. A constant scalar may be a Python number."""
     form = draw(forms)
     if len(form.shapes) != len(domains):
@@ -196,4 +196,4 @@ def calls(draw: st.DrawFn, domains: Sequence[Domain], forms: Forms) -> Call:
         array.flags.writeable = False
         is_number = not array.ndim and at not in chosen and draw(st.booleans())
         args.append(array.item() if is_number else array)
-    return Call(args, form.keywords, chosen, seed, domains)
+    return Example(args, form.keywords, chosen, seed, domains)

@@ -5,7 +5,7 @@ from autograd.compiler.runtime.link import Segment
 
 
 def programs(compiled):
-    return [variant.program for variants in compiled._cache.values() for variant in variants.known]
+    return compiled.stats.programs
 
 
 def compile_for(function, *args):
@@ -24,7 +24,7 @@ def kernels(program):
 
 
 def numpy_calls(program):
-    return [step.detail[0].op.name for step in program.steps if not isinstance(step, Segment)]
+    return [step.detail.step.op.name for step in program.steps if not isinstance(step, Segment)]
 
 
 def operations(program):

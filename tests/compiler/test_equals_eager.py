@@ -1,11 +1,11 @@
-import llvmlite.binding as llvm
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from llvmlite import binding
 
 import autograd as ag
-from autograd.compiler.codegen import llvm as machine
+from autograd.compiler.codegen import llvm
 from tests.compiler.inspection import compile_for, numpy_calls, programs, stages
 from tests.random_programs import (
     LARGE_SIZES,
@@ -94,22 +94,22 @@ def test_long_sums_are_accurate(shape, axis):
 @pytest.mark.parametrize(
     "target, instruction",
     [
-        (machine.Machine("x86_64-linux-gnu", "skylake-avx512", "", 64, 32), "zmm"),
-        (machine.Machine("x86_64-linux-gnu", "haswell", "", 32, 16), "ymm"),
-        (machine.Machine("aarch64-linux-gnu", "neoverse-n1", "", 16, 32), "fmla"),
+        (llvm.Machine("x86_64-linux-gnu", "skylake-avx512", "", 64, 32), "zmm"),
+        (llvm.Machine("x86_64-linux-gnu", "haswell", "", 32, 16), "ymm"),
+        (llvm.Machine("aarch64-linux-gnu", "neoverse-n1", "", 16, 32), "fmla"),
     ],
 )
 def test_code_generates_for_other_processors(target, instruction):
     widths = {"vector_bytes": target.vector_bytes, "registers": target.registers}
-    token = machine.PRETEND.set(machine.host()._replace(**widths))
+    token = llvm.TARGET_OVERRIDE.set(llvm.host()._replace(**widths))
     try:
         program = compile_for(ag.grad(network_loss), *network(65, 63, 31, 10))
     finally:
-        machine.PRETEND.reset(token)
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    assert instruction in machine.target_machine(target).emit_assembly(
-        llvm.parse_assembly(program.llvm)
+        llvm.TARGET_OVERRIDE.reset(token)
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    assert instruction in llvm.target_machine(target).emit_assembly(
+        binding.parse_assembly(program.llvm)
     )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import autograd as ag
+from autograd.compiler.codegen import llvm
 from autograd.compiler.ir.kernels import Buffer
 from autograd.compiler.ir.strides import Window, compose, whole
 from autograd.compiler.schedule import memory
@@ -49,7 +50,7 @@ def test_views_compose_unless_that_takes_division():
 def test_a_product_takes_in_what_follows_it():
     (kernel,) = kernels(compile_for(lambda x, w: np.tanh(x @ w + 1), X, X[:24]))
     assert kernel.summed == (24,)
-    assert np.prod(list(kernel.tile.values())) >= 6
+    assert 1 < np.prod(list(kernel.tile.values())) <= llvm.current().registers
 
 
 def test_a_stencil_and_its_gradient_need_no_temporary():
@@ -79,13 +80,14 @@ def test_buffers_share_memory_only_when_their_lives_do_not_meet():
 
 
 def test_a_long_loop_compiles_a_bounded_number_of_kernels():
-    def swing(state):
+    def swing(state, steps):
         angle, speed = state
-        for step in range(1500):
+        for step in range(steps):
             angle, speed = angle + 0.01 * speed, speed - 1e-5 * step * np.sin(angle)
         return angle
 
-    assert compile_for(ag.grad(swing), np.array([1.0, 0.0])).llvm.count("define") < 40
+    short, long = (compile_for(ag.grad(swing), np.array([1.0, 0.0]), n) for n in (300, 1500))
+    assert len(long.llvm) < 1.5 * len(short.llvm)
 
 
 def test_a_product_reads_through_a_reshape_that_merges_axes():

@@ -1,12 +1,11 @@
 import re
 
-import llvmlite.binding as llvm
 import numpy as np
 import pytest
+from llvmlite import binding
 
 import autograd as ag
-from autograd.compiler.codegen import llvm as machine
-from autograd.compiler.codegen import symbols
+from autograd.compiler.codegen import llvm, symbols
 from autograd.compiler.codegen.builder import Code, Type, module
 from autograd.compiler.codegen.operations import OPERATIONS
 from tests.compiler.inspection import compile_for, numpy_calls
@@ -43,7 +42,7 @@ def test_numpy_stands_in_for_a_missing_function(missing, name, function, calls):
     np.testing.assert_allclose(ag.jit(function)(x), function(x), rtol=1e-5)
 
 
-@pytest.mark.skipif(not machine.host().triple.startswith("x86"), reason="needs LLVM's x86 target")
+@pytest.mark.skipif(not llvm.host().triple.startswith("x86"), reason="needs LLVM's x86 target")
 @pytest.mark.parametrize("dtype", [np.dtype("f4"), np.dtype("f8")])
 def test_the_oldest_processor_calls_nothing_unforeseen(dtype):
     functions, foreseen = {}, {}
@@ -56,9 +55,9 @@ def test_the_oldest_processor_calls_nothing_unforeseen(dtype):
                 code.result = result.type
                 code.leave(result)
                 foreseen[f"of_{name}{lanes}"] = symbols.needed(operation, dtype, count)
-    target = llvm.Target.from_triple("x86_64-pc-windows-msvc").create_target_machine("x86-64")
+    target = binding.Target.from_triple("x86_64-pc-windows-msvc").create_target_machine("x86-64")
     parts = re.split(
-        r"^(of_\w+):", target.emit_assembly(llvm.parse_assembly(module(functions))), flags=re.M
+        r"^(of_\w+):", target.emit_assembly(binding.parse_assembly(module(functions))), flags=re.M
     )
     called = {
         name: set(re.findall(r"(?:callq\s+|movabsq\s+\$)([a-z]\w*)", text))

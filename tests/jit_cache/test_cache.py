@@ -9,18 +9,21 @@ import random
 import sys
 import threading
 import time
+import traceback
 import types
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
-import llvmlite.binding as llvm
 import numpy as np
 import pandas as pd
 import pytest
+from llvmlite import binding
 
 import autograd as ag
-from autograd.compiler.codegen import llvm as machine
-from autograd.jit_cache import cache as policy
+from autograd.compiler.codegen import llvm
+from autograd.jit_cache import cache
+from autograd.ops.indexing.assignment import is_users_leaf
+from autograd.util.pysource import Source
 from tests.compiler.inspection import numpy_calls, programs
 
 pytestmark = pytest.mark.filterwarnings("ignore:ag.jit runs")
@@ -71,7 +74,7 @@ def test_a_step_counter_does_not_compile_for_ever():
     ) as caught:
         for t in range(1, 40):
             np.testing.assert_allclose([static(X, t), traced(X, np.int64(t))], [function(X, t)] * 2)
-    assert (len(programs(static)), len(programs(traced))) == (policy.VARIANTS, 1)
+    assert (len(programs(static)), len(programs(traced))) == (cache.VARIANTS, 1)
     assert [warning.filename for warning in caught] == [__file__]
 
 
@@ -123,7 +126,7 @@ def test_guards_that_keep_failing_end_in_eager_calls():
     compiled = ag.jit(function)
     for k in range(30):
         np.testing.assert_allclose(compiled(X + k), (X + k) * (X + k).sum())
-    assert kinds.count(ag.Value) == policy.VARIANTS
+    assert kinds.count(ag.Value) == cache.VARIANTS
     assert kinds[-1] is np.ndarray
 
 
@@ -300,7 +303,7 @@ def test_writes_to_arguments_and_parameters_happen():
         for _ in range(3):
             function(velocity)
         results.append([w.data.copy(), velocity])
-        assert w._node.op is None
+        assert is_users_leaf(w)
     np.testing.assert_allclose(*results)
 
 
@@ -435,7 +438,7 @@ def test_a_child_forked_while_another_thread_compiles_can_compile():
     inside = threading.Event()
 
     def compile_slowly():
-        with llvm.ffi.lib._lock:
+        with binding.ffi.lib._lock:
             inside.set()
             time.sleep(0.1)
 
@@ -450,17 +453,34 @@ def test_a_child_forked_while_another_thread_compiles_can_compile():
 
 
 def test_the_cache_is_bounded_and_frees_machine_code(monkeypatch):
-    monkeypatch.setattr(policy, "SIGNATURES", 4)
+    monkeypatch.setattr(cache, "SIGNATURES", 4)
     compiled = ag.jit(lambda x: x * 1.2345 - x)
-    before = set(machine._libraries)
     compiled(np.ones(101))
-    (key,) = set(machine._libraries) - before
-    library = weakref.ref(machine._libraries[key])
+    library = weakref.ref(llvm.load(programs(compiled)[0].llvm, llvm.current()))
+    assert library() is not None
     for n in range(102, 110):
         compiled(np.ones(n))
     gc.collect()
     assert len(programs(compiled)) == 4
     assert library() is None
+
+
+def test_stats_count_each_kind_of_call():
+    compiled = ag.jit(lambda x: x * 2)
+    for n in (2, 2, 2, 3):
+        compiled(np.ones(n))
+    with pytest.warns(UserWarning, match="eagerly"):
+        compiled(np.ma.ones(2))
+    assert compiled.stats[:3] == (2, 2, 1)
+    assert len(compiled.stats.programs) == 2
+
+
+def test_a_traceback_shows_generated_code():
+    source = Source()
+    source.add("return 1 / x")
+    with pytest.raises(ZeroDivisionError) as caught:
+        source.function("x")(0)
+    assert traceback.extract_tb(caught.tb)[-1].line == "return 1 / x"
 
 
 def test_a_copy_compiles_again():

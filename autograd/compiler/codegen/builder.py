@@ -10,6 +10,7 @@ import itertools
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -155,12 +156,12 @@ class Reg:
         return self.at(index, I64).load(type)
 
 
+@dataclass
 class Loop:
-    """`carried` holds this turn's values, is set to the next turn's, and ends as the last."""
+    """`carried` holds this iteration's values, is set to the next one's, and ends as the last."""
 
-    def __init__(self, index: Reg, carried: list[Reg]) -> None:
-        self.index = index
-        self.carried = carried
+    index: Reg
+    carried: list[Reg]
 
 
 class Code:

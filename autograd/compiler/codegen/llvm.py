@@ -30,11 +30,11 @@ def host() -> Machine:
 
 
 # Tests set this to make code with the vectors and registers of another processor.
-PRETEND: ContextVar[Machine | None] = ContextVar("machine", default=None)
+TARGET_OVERRIDE: ContextVar[Machine | None] = ContextVar("machine", default=None)
 
 
 def current() -> Machine:
-    return PRETEND.get() or host()
+    return TARGET_OVERRIDE.get() or host()
 
 
 def target_machine(machine: Machine) -> Any:

@@ -1,9 +1,9 @@
 """One kernel as one function: its loops, its register tile, its loads and its stores.
 
-A loop whose length is no multiple of its tile moves its last turn back to end at the end. That
+A loop whose length is no multiple of its tile moves its last iteration back to end at the end. That
 repeats a little work and needs no code for a remainder. Only a sum must mask what it repeats.
 
-The function is `kernel(operands, slots, low, high, block)`. Operand `i` lies `operands[2i + 1]`
+The function is `kernel(operands, slots, low, high, block)`. TensorArg `i` lies `operands[2i + 1]`
 bytes into `slots[operands[2i]]`, so kernels that differ only in their operands share code.
 """
 
@@ -59,16 +59,9 @@ def describe(kernel: Kernel) -> tuple[Any, dict[Any, Place]]:
     stores = [
         (place(s.access), index[s.op], index.get(s.access.shift), s.adds) for s in kernel.stores
     ]
-    loops = (
-        kernel.shape,
-        kernel.summed,
-        kernel.run,
-        kernel.vector,
-        kernel.lanes,
-        kernel.split,
-        kernel.block_length,
-    )
-    return (*loops, *kernel.tile.items(), *ops, *stores), operands
+    loops = kernel.shape, kernel.summed, kernel.run
+    plan = kernel.vector, kernel.lanes, kernel.split, kernel.block_length, *kernel.tile.items()
+    return (*loops, *plan, *ops, *stores), operands
 
 
 class Emitter:
@@ -116,9 +109,7 @@ class Emitter:
         if kernel.serial:
             return loops
         strides = self.windows[kernel.stores[-1].access].strides
-        loops.sort(
-            key=lambda loop: (loop == kernel.vector, loop in kernel.tile, -abs(strides[loop]))
-        )
+        loops.sort(key=lambda k: (k == kernel.vector, k in kernel.tile, -abs(strides[k])))
         tiled = [loop for loop in loops if loop in kernel.tile or loop == kernel.vector]
         # Of a large operand, the panel under the vectors should stay in cache while the rows pass.
         if len(tiled) == 2 and math.prod(kernel.summed) * kernel.length(tiled[-1]) > 1 << 14:
@@ -143,15 +134,14 @@ class Emitter:
         if span == self.kernel.extents[loop]:
             return
         index = loops.enter_context(self.code.loop(low, high, span)).index
-        self.counters[loop] = (
-            index.intrinsic("smin", high - span) if self._is_ragged(loop, span) else index
-        )
+        is_ragged = self._is_ragged(loop, span)
+        self.counters[loop] = index.intrinsic("smin", high - span) if is_ragged else index
 
     def _points(self, loops: list[int]) -> list[Point]:
         def distances(loop: int) -> Iterator[tuple[int, int]]:
             step = self.kernel.lanes if loop == self.kernel.vector else 1
-            for turn in range(self.kernel.tile.get(loop, 1)):
-                yield loop, min(turn * step, self._span(loop) - step)
+            for iteration in range(self.kernel.tile.get(loop, 1)):
+                yield loop, min(iteration * step, self._span(loop) - step)
 
         return list(itertools.product(*map(distances, loops)))
 
@@ -170,13 +160,15 @@ class Emitter:
             loop, (low, high) = loops[0], strip or self._bounds(loops[0])
             span = self._span(loop)
             is_ragged = span > 1 and self._is_ragged(loop, span)
-            with code.loop(low, high - (span - 1), span, sums, is_ragged and bool(strip)) as turn:
-                self.counters[loop] = turn.index
-                turn.carried = nest(loops[1:], turn.carried)
-            sums = turn.carried
+            with code.loop(
+                low, high - (span - 1), span, sums, is_ragged and bool(strip)
+            ) as current:
+                self.counters[loop] = current.index
+                current.carried = nest(loops[1:], current.carried)
+            sums = current.carried
             if is_ragged:
                 first = sums[: len(points)]
-                with code.loop(turn.index, high, kernel.lanes, first, may_skip=True) as rest:
+                with code.loop(current.index, high, kernel.lanes, first, may_skip=True) as rest:
                     self.counters[loop] = rest.index.intrinsic("smin", high - kernel.lanes)
                     new = self._lanes_from(rest.index - self.counters[loop], reduction)
                     added = self._add_terms(reduction, terms[: len(points)], rest.carried)
@@ -187,20 +179,17 @@ class Emitter:
         def in_runs(loops: list[int], totals: list[Reg]) -> list[Reg]:
             """Cut one loop into strips, each with a run of terms for the wide totals."""
             loop, (low, high) = loops[0], self._bounds(loops[0])
-            turns = kernel.run // math.prod(map(self._turns, loops[1:]))
-            step = self._span(loop) * max(turns, 1)
-            with code.loop(low, high, step, totals) as turn:
-                if turns:
-                    sums = nest(
-                        loops, zeros, (turn.index, high.intrinsic("smin", turn.index + step))
-                    )
-                    turn.carried = [
-                        t + operations.cast(s, t.type) for t, s in zip(turn.carried, sums)
-                    ]
+            iterations = kernel.run // math.prod(map(self._iterations, loops[1:]))
+            step = self._span(loop) * max(iterations, 1)
+            with code.loop(low, high, step, totals) as current:
+                if iterations:
+                    end = high.intrinsic("smin", current.index + step)
+                    pairs = zip(current.carried, nest(loops, zeros, (current.index, end)))
+                    current.carried = [t + operations.cast(s, t.type) for t, s in pairs]
                 else:
-                    self.counters[loop] = turn.index
-                    turn.carried = in_runs(loops[1:], turn.carried)
-            return turn.carried
+                    self.counters[loop] = current.index
+                    current.carried = in_runs(loops[1:], current.carried)
+            return current.carried
 
         loops = sorted(summed, key=lambda loop: loop == kernel.vector)
         if kernel.run:
@@ -216,7 +205,7 @@ class Emitter:
             total = _across_lanes(join, total) if across else total
             self.known[reduction, point] = operations.cast(total, total.type.like(*start.type[:2]))
 
-    def _turns(self, loop: int) -> int:
+    def _iterations(self, loop: int) -> int:
         """The most terms that a summed loop adds to one register. A remainder goes by vectors."""
         spans, rest = divmod(self.kernel.extents[loop], self._span(loop))
         return spans + math.ceil(rest / self.kernel.lanes)
@@ -254,12 +243,8 @@ class Emitter:
     def _compute(self, op: Op, point: Point) -> Reg:
         lanes = self.kernel.lanes if self.kernel.vector in op.loops else 1
         if op.what is NUMBER:
-            type = Type.of(op.dtype)
-            return (
-                self._base(op).load(type)
-                if op in self.operands
-                else self.code.number(op.detail, type)
-            )
+            type, is_loaded = Type.of(op.dtype), op in self.operands
+            return self._base(op).load(type) if is_loaded else self.code.number(op.detail, type)
         if op.what is LOAD:
             return self._load(op.detail, point, lanes)
         args = [self._value(arg, point) for arg in op.args]

@@ -27,9 +27,8 @@ def cast(x: Reg, to: Type) -> Reg:
         return x.convert("sitofp" if source.kind == "i" else "uitofp", to)
     if source.bits == to.bits:
         return Reg(x.code, to, x.name)
-    return x.convert(
-        "trunc" if to.bits < source.bits else "sext" if source.kind == "i" else "zext", to
-    )
+    widen = "sext" if source.kind == "i" else "zext"
+    return x.convert("trunc" if to.bits < source.bits else widen, to)
 
 
 def _truth(x: Reg) -> Reg:

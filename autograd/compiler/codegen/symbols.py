@@ -9,11 +9,10 @@ import functools
 import re
 from typing import Any
 
-import llvmlite.binding as llvm
 import numpy as np
+from llvmlite import binding
 
-from autograd.compiler.codegen import llvm as machine
-from autograd.compiler.codegen import operations
+from autograd.compiler.codegen import llvm, operations
 from autograd.compiler.codegen.builder import Code, Type
 
 # LLVM calls the C library for these where the processor has no instruction.
@@ -41,5 +40,5 @@ def can_link(operation: Any, dtype: np.dtype, arguments: int) -> bool:
 
 @functools.cache
 def is_present(name: str) -> bool:
-    machine.load("", machine.host())  # LLVM searches the process only once it has made an engine
-    return bool(llvm.address_of_symbol(name))
+    llvm.load("", llvm.host())  # LLVM searches the process only once it has made an engine
+    return bool(binding.address_of_symbol(name))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.ir.strides import Shape, Window, coordinates, packed, relaid, whole
-from autograd.compiler.ir.tensors import Tensor
+from autograd.compiler.ir.tensors import Kind, Tensor
 from autograd.ops.shapes.reshaping import resized_axis
 
 LOAD, NUMBER, REDUCE = "load", "number", "reduce"
@@ -28,6 +28,10 @@ class Buffer:
     inner: int | None = None  # the innermost axis, once chosen
     block_axis: int | None = None  # along this axis it holds one block at a time...
     block_length: int = 0  # ...of at most this length
+
+    @property
+    def constant(self) -> np.ndarray | None:
+        return self.source.detail if self.source and self.source.kind is Kind.CONSTANT else None
 
     def stored_shape(self) -> Shape:
         if self.block_axis is None:
@@ -48,7 +52,7 @@ class Buffer:
 
 @dataclass(eq=False)
 class Access:
-    """The element of `buffer` for each turn of a kernel's loops, as if it were in C order."""
+    """The element of `buffer` for each iteration of a kernel's loops, as if it were in C order."""
 
     buffer: Buffer
     window: Window
@@ -124,7 +128,7 @@ class Kernel:
         return self.shape + self.summed
 
     def length(self, loop: int) -> int:
-        """The fewest turns that a loop makes in one call."""
+        """The fewest iterations that a loop makes in one call."""
         return self.block_length if loop == self.split else self.extents[loop]
 
     def is_inner(self, store: Store) -> bool:

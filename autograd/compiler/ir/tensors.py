@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import enum
 import math
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.compiler.ir.strides import Shape
+from autograd.compiler.ir.strides import Shape, Window
+from autograd.tracing.graph import Step
 
 
 class Kind(enum.Enum):
@@ -17,11 +19,11 @@ class Kind(enum.Enum):
     FILL = enum.auto()  # detail: the one number that it is full of
     VIEW = enum.auto()  # detail: a Window on the argument, taken in C order
     MAP = enum.auto()  # detail: a ufunc, or one of the names below; arguments of its own shape
-    REDUCE = enum.auto()  # detail: (ufunc, axes); of two arguments, it sums their product
+    REDUCE = enum.auto()  # detail: a Reduction; of two arguments, it sums their product
     ASSEMBLE = enum.auto()  # detail: the corner of each argument; together they tile it
     GATHER = enum.auto()  # detail: a Window on the first argument, shifted by the second
-    SCATTER = enum.auto()  # detail: (adds, Window); arguments (base, shifts, new)
-    CALL = enum.auto()  # detail: (Step, its arguments); NumPy computes it
+    SCATTER = enum.auto()  # detail: a Scatter; arguments (base, shifts, new)
+    CALL = enum.auto()  # detail: a NumpyCall
     RESULT = enum.auto()  # detail: which result of a call that has several
 
 
@@ -36,25 +38,38 @@ def is_native(dtype: np.dtype) -> bool:
     return dtype.kind in "biu" or dtype.char in "fd"
 
 
-class Tensor:
-    __slots__ = ("args", "detail", "dtype", "kind", "order", "shape", "size")
+class Reduction(NamedTuple):
+    ufunc: np.ufunc
+    axes: tuple[int, ...]
 
-    def __init__(
-        self,
-        kind: Kind,
-        args: tuple[Tensor, ...],
-        detail: Any,
-        shape: Shape,
-        dtype: np.dtype,
-        order: int,
-    ) -> None:
-        self.kind = kind
-        self.args = args
-        self.detail = detail
-        self.shape = shape
-        self.dtype = dtype
-        self.order = order
-        self.size = math.prod(shape)
+
+class Scatter(NamedTuple):
+    adds: bool
+    window: Window
+
+
+class NumpyCall(NamedTuple):
+    step: Step
+    args: list[Any]  # TensorArgs and constants
+
+
+@dataclass(eq=False, slots=True)
+class Tensor:
+    kind: Kind
+    args: tuple[Tensor, ...]
+    detail: Any
+    shape: Shape
+    dtype: np.dtype
+    order: int
+    size: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.size = math.prod(self.shape)
+
+    @property
+    def base(self) -> Tensor:
+        """The source of a view. Any other tensor is its own."""
+        return self.args[0] if self.kind is Kind.VIEW else self
 
     def __repr__(self) -> str:
         return f"<{self.kind.name.lower()} {self.dtype}{list(self.shape)}>"

@@ -8,14 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from autograd.compiler.ir.strides import Shape
 from autograd.compiler.lower import small_matrices
 from autograd.core.mode import EAGER, MODE
+from autograd.engine.operation import PRIMITIVES, Operation
 from autograd.ops.elementwise.arithmetic import power_log
-from autograd.ops.elementwise.transcendental import exp_neg_abs, safe_difference
-from autograd.ops.reductions.softmax import log_softmax_p, logsumexp
+from autograd.ops.elementwise.transcendental import exp_neg_abs, logistic, safe_difference
+from autograd.ops.linalg.determinants import slogdet
+from autograd.ops.linalg.factors import cholesky
+from autograd.ops.linalg.solving import inv, solve, triangular_inverse
+from autograd.ops.reductions.folds import log_sum
+from autograd.ops.reductions.scans import running_sum
+from autograd.ops.reductions.softmax import logsumexp
 from autograd.tracing.graph import Graph
 from autograd.tracing.trace import record
 
+Expansion = Callable[..., Any]
 SMALL_MATRIX = 4  # rows and columns
 LARGEST_TRIANGLE = 256  # beyond this, LAPACK is quicker
 
@@ -70,7 +78,7 @@ def _triangular_inverse(a: Any) -> Any:
     return inverse[..., 0, :n, :n]
 
 
-def _solve_by_factor(lower: Any, b: Any, transposed: bool) -> Any:
+def solve_by_factor(lower: Any, b: Any, transposed: bool) -> Any:
     """NumPy has no triangular solver, so its users hand a Cholesky factor to the general one."""
     n, columns = b.shape[-2:]
     if lower.ndim > 2 or b.ndim > 2 or not 0 < n <= LARGEST_TRIANGLE or columns > SMALL_MATRIX:
@@ -84,7 +92,7 @@ def _solve_by_factor(lower: Any, b: Any, transposed: bool) -> Any:
     return (x.T / diagonal).astype(b.dtype)
 
 
-def _if_small(function: Callable[..., Any]) -> Callable[..., Any]:
+def _if_small(function: Expansion) -> Expansion:
     def expansion(a: Any, *others: Any, **keywords: Any) -> Any:
         if not all(0 < n <= SMALL_MATRIX for x in (a, *others) for n in x.shape[-2:]):
             raise NoLowering
@@ -93,22 +101,21 @@ def _if_small(function: Callable[..., Any]) -> Callable[..., Any]:
     return expansion
 
 
-# The name of a primitive -> what it computes, from arguments of the dtype of its result.
-EXPANSIONS: dict[str, Callable[..., Any]] = {
-    "logaddexp": _logaddexp,
-    "expit": _expit,
-    "sigmoid": _expit,
-    "log_expit": lambda x: -_logaddexp(0, -x),
-    "cumsum": _cumsum,
-    "power_log": lambda *args, logs: power_log.forward(*args, logs),
-    "triangular_inverse": _triangular_inverse,
-    "solve_by_factor": _solve_by_factor,
-    "log_sum": _log_sum,
-    "log_softmax": log_softmax_p.forward,
-    **{
-        name: _if_small(getattr(small_matrices, name))
-        for name in ("solve", "inv", "slogdet", "cholesky")
-    },
+# A primitive -> what it computes, from arguments of the dtype of its result.
+EXPANSIONS: dict[Operation, Expansion] = {
+    PRIMITIVES["logaddexp"]: _logaddexp,
+    PRIMITIVES["expit"]: _expit,
+    PRIMITIVES["log_expit"]: lambda x: -_logaddexp(0, -x),
+    logistic: _expit,
+    running_sum: _cumsum,
+    power_log: lambda *args, logs: power_log.forward(*args, logs),
+    triangular_inverse: _triangular_inverse,
+    log_sum: _log_sum,
+    log_softmax_p: log_softmax_p.forward,
+    solve: _if_small(small_matrices.solve),
+    inv: _if_small(small_matrices.inv),
+    slogdet: _if_small(small_matrices.slogdet),
+    cholesky: _if_small(small_matrices.cholesky),
 }
 
 
@@ -118,7 +125,9 @@ def _example(shape: tuple[int, ...], dtype: np.dtype) -> Any:
 
 
 @functools.lru_cache(maxsize=256)
-def expanded(name: str, shapes: Any, dtype: np.dtype, keywords: Any) -> Graph:
+def expanded(
+    function: Expansion, shapes: tuple[Shape, ...], dtype: np.dtype, **keywords: object
+) -> Graph:
     examples = [np.broadcast_to(_example(shape[-2:], dtype), shape) for shape in shapes]
     with MODE.using(EAGER):
-        return record(functools.partial(EXPANSIONS[name], **dict(keywords)), examples)[0].graph
+        return record(functools.partial(function, **keywords), examples)[0].graph

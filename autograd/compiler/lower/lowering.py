@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from autograd.compiler.codegen.operations import has_instruction
+from autograd.compiler.codegen.operations import OPERATIONS, has_instruction
 from autograd.compiler.codegen.symbols import can_link
 from autograd.compiler.ir.strides import Shape, Window, bounds, coordinates, whole, window
 from autograd.compiler.ir.tensors import (
@@ -18,21 +18,23 @@ from autograd.compiler.ir.tensors import (
     TANH_SLOPE,
     WHERE,
     Kind,
+    NumpyCall,
+    Scatter,
     Tensor,
     is_native,
 )
-from autograd.compiler.lower.expansions import EXPANSIONS, NoLowering, expanded
+from autograd.compiler.lower.expansions import EXPANSIONS, NoLowering, expanded, solve_by_factor
 from autograd.compiler.lower.one_hot import select_in_place_of_sum
 from autograd.compiler.lower.simplify import Simplifier
 from autograd.engine.operation import PRIMITIVES, identity, pick, stop
 from autograd.engine.traits import Family
 from autograd.ops.elementwise import copies, selection, transcendental
-from autograd.ops.indexing import primitives as indexing
+from autograd.ops.indexing import primitives
 from autograd.ops.linalg.factors import cholesky
-from autograd.ops.products import matrices as products
-from autograd.ops.reductions import basic as reductions
-from autograd.ops.shapes import joining
-from autograd.ops.shapes import reshaping as shapes
+from autograd.ops.linalg.solving import solve
+from autograd.ops.products import matrices
+from autograd.ops.reductions import basic
+from autograd.ops.shapes import joining, reshaping
 from autograd.tracing.graph import Graph, Slot, Spec, Step, guard
 from autograd.transforms.subroutine import again
 from autograd.util.precision import loses_digits
@@ -40,20 +42,24 @@ from autograd.util.precision import loses_digits
 # From about this many multiplications in one matrix product, BLAS's cache blocking wins.
 BLAS_CROSSOVER = 1 << 25
 
+_UFUNCS = {PRIMITIVES[f.__name__]: f for f in OPERATIONS if isinstance(f, np.ufunc)}
 _REDUCERS = {
-    reductions.sum_p: np.add,
-    reductions.max_p: np.maximum,
-    reductions.min_p: np.minimum,
-    reductions.any_p: np.logical_or,
-    reductions.all_p: np.logical_and,
+    basic.sum_p: np.add,
+    basic.max_p: np.maximum,
+    basic.min_p: np.minimum,
+    basic.any_p: np.logical_or,
+    basic.all_p: np.logical_and,
 }
 
 
-class Operand(NamedTuple):
+class TensorArg(NamedTuple):
     """A tensor, and whether it stands for a Python number."""
 
     tensor: Tensor
     weak: bool = False
+
+
+Argument = TensorArg | ArrayLike  # of a step: computed, or a constant
 
 
 class Lowered(NamedTuple):
@@ -69,7 +75,7 @@ def lower(graph: Graph) -> Lowered:
         lowering.fresh(Kind.INPUT, (), at, spec.shape, spec.dtype)
         for at, spec in enumerate(graph.inputs)
     ]
-    operands = [Operand(tensor, spec.weak) for tensor, spec in zip(inputs, graph.inputs)]
+    operands = [TensorArg(tensor, spec.weak) for tensor, spec in zip(inputs, graph.inputs)]
     with np.errstate(all="ignore"):
         outputs = lowering.inline(graph, operands)
     return Lowered(inputs, outputs, list(dict.fromkeys(lowering.checks)), lowering.probes)
@@ -88,7 +94,7 @@ class Lowering(Simplifier):
         for step in graph.steps:
             args = [known[arg] if type(arg) is Slot else arg for arg in step.args]
             if step.op is pick:
-                known.append(Operand(args[0][step.kwargs["at"]]))
+                known.append(TensorArg(args[0][step.kwargs["at"]]))
             elif step.op.family is Family.SUBROUTINE:
                 known.append(self.inline(step.kwargs["body"].graph, args))
             elif step.op is guard:
@@ -96,7 +102,7 @@ class Lowering(Simplifier):
                 known.append(None)
             else:
                 result = self.step(step, args)
-                known.append(result if type(result) is list else Operand(result, step.spec.weak))
+                known.append(result if type(result) is list else TensorArg(result, step.spec.weak))
         return [self.tensor(known[out] if type(out) is Slot else out) for out in graph.outputs]
 
     def step(self, step: Step, args: list[Any]) -> Any:
@@ -104,7 +110,7 @@ class Lowering(Simplifier):
             return self.tensor(args[0])
         specs = step.spec if type(step.spec) is list else [step.spec]
         rule = _FAMILIES.get(step.op.family) if type(step.spec) is Spec else None
-        if step.op.name in EXPANSIONS and is_builtin(step.op):
+        if step.op in EXPANSIONS:
             rule = Lowering.expand
         if rule and all(map(is_native, [*[spec.dtype for spec in specs], *_dtypes(args)])):
             try:
@@ -114,12 +120,13 @@ class Lowering(Simplifier):
         return self.call(step, args)
 
     def call(self, step: Step, args: list[Any]) -> Any:
-        tensors = [arg.tensor for arg in args if type(arg) is Operand]
+        tensors = [arg.tensor for arg in args if type(arg) is TensorArg]
         several = type(step.spec) is list
         shape, dtype = ((), BOOL) if several else step.spec[:2]
         key = (step.op, *map(_identity, [*step.kwargs.values(), *args]))
-        if key not in self.calls or not is_builtin(step.op):
-            self.calls[key] = self.fresh(Kind.CALL, tensors, (step, args), shape, dtype)
+        # A custom primitive may have side effects, so its calls are never merged.
+        if key not in self.calls or step.op is not PRIMITIVES.get(step.op.name):
+            self.calls[key] = self.fresh(Kind.CALL, tensors, NumpyCall(step, args), shape, dtype)
         call = self.calls[key]
         if step.op.family is Family.OPAQUE:
             self.probes.append(call)
@@ -136,16 +143,16 @@ class Lowering(Simplifier):
         if dtype.kind != "f":
             raise NoLowering
         tensors = [self.tensor(arg, dtype) for arg in args]
-        name, keywords = step.op.name, step.kwargs
-        if name == "solve" and (factor := _cholesky_factor(tensors[0])):
-            name, keywords = "solve_by_factor", {"transposed": factor is not tensors[0]}
+        expansion, keywords = EXPANSIONS[step.op], step.kwargs
+        if step.op is solve and (factor := _cholesky_factor(tensors[0])):
+            expansion, keywords = solve_by_factor, {"transposed": factor is not tensors[0]}
             tensors[0] = factor
-        graph = expanded(name, tuple([x.shape for x in tensors]), dtype, tuple(keywords.items()))
-        results = self.inline(graph, list(map(Operand, tensors)))
+        graph = expanded(expansion, tuple([x.shape for x in tensors]), dtype, **keywords)
+        results = self.inline(graph, list(map(TensorArg, tensors)))
         return results if several else results[0]
 
     def tensor(self, arg: Any, dtype: np.dtype | None = None) -> Tensor:
-        if type(arg) is Operand:
+        if type(arg) is TensorArg:
             x = arg.tensor
             if dtype is None or dtype == x.dtype:
                 return x
@@ -187,8 +194,7 @@ class Lowering(Simplifier):
         if op is transcendental.tanh_slope and can_link(TANH_SLOPE, dtype, len(args)):
             return self.map(TANH_SLOPE, [self.tensor(arg, dtype) for arg in args], dtype)
 
-        ufunc = getattr(np, op.name, None)
-        if not isinstance(ufunc, np.ufunc) or not is_builtin(op):
+        if (ufunc := _UFUNCS.get(op)) is None:
             raise NoLowering
         *wanted, result = ufunc.resolve_dtypes((*map(_promotes_as, args), None))
         if result != dtype or len(set(wanted)) > 1 or not is_native(wanted[0]):
@@ -197,9 +203,8 @@ class Lowering(Simplifier):
         if not has_instruction(ufunc, wanted[0]) or not can_link(ufunc, wanted[0], len(args)):
             raise NoLowering
         if ufunc is np.power:
-            return self.broadcast(
-                self._power(tensors[0], tensors[1], step.spec.shape), step.spec.shape
-            )
+            power = self._power(tensors[0], tensors[1], step.spec.shape)
+            return self.broadcast(power, step.spec.shape)
         return self.map(ufunc, tensors, dtype)
 
     def _power(self, x: Tensor, y: Tensor, shape: Shape) -> Tensor:
@@ -225,16 +230,15 @@ class Lowering(Simplifier):
         return None
 
     def reduction(self, step: Step, x: Any) -> Tensor:
-        if step.op not in _REDUCERS or (step.op is reductions.sum_p and step.spec.dtype == BOOL):
+        if step.op not in _REDUCERS or (step.op is basic.sum_p and step.spec.dtype == BOOL):
             raise NoLowering
         x = self.tensor(x, step.spec.dtype)
-        return self.reshape(
-            self.reduce(_REDUCERS[step.op], [x], step.kwargs["axis"]), step.spec.shape
-        )
+        result = self.reduce(_REDUCERS[step.op], [x], step.kwargs["axis"])
+        return self.reshape(result, step.spec.shape)
 
     def shape(self, step: Step, x: Any) -> Tensor:
         x = self.tensor(x)
-        if step.op is shapes.reshape:
+        if step.op is reshaping.reshape:
             return self.reshape(x, step.spec.shape)
         # The others are views by strides, which NumPy works out on an array that it never reads.
         blank = as_strided(np.empty(1, bool), x.shape, whole(x.shape).strides)
@@ -253,17 +257,17 @@ class Lowering(Simplifier):
 
     def stacked(self, step: Step, *args: Any) -> Tensor:
         shape, dtype, _ = step.spec
-        if step.op not in (products.matmul, products.matvec, products.vecdot) or dtype.kind != "f":
+        if step.op not in (matrices.matmul, matrices.matvec, matrices.vecdot) or dtype.kind != "f":
             raise NoLowering
         a, b = (self.tensor(arg, dtype) for arg in args)
-        if step.op is products.matmul:
+        if step.op is matrices.matmul:
             rows, inner, columns = *a.shape[-2:], b.shape[-1]
             rows *= math.prod(a.shape[:-2]) if len(b.shape) == 2 else 1
             if rows * inner * columns >= BLAS_CROSSOVER and min(rows, inner, columns) >= 64:
                 raise NoLowering
             a = self.reshape(a, (*a.shape[:-1], 1, inner))
             b = self.transpose(b, [*range(len(b.shape) - 2), -1, -2])
-        if step.op is not products.vecdot:
+        if step.op is not matrices.vecdot:
             at = -step.op.core[1]
             b = self.reshape(b, (*b.shape[:at], 1, *b.shape[at:]))
         a, b = (self.broadcast(x, (*shape, a.shape[-1])) for x in (a, b))
@@ -272,7 +276,7 @@ class Lowering(Simplifier):
 
     def index(self, step: Step, *args: Any) -> Tensor:
         template, (shape, dtype, _) = step.kwargs["index"], step.spec
-        reads = step.op is indexing.take
+        reads = step.op is primitives.take
         x, arrays = self.tensor(args[0 if reads else 1]), args[1 if reads else 2 :]
         if not x.size:
             raise NoLowering
@@ -282,12 +286,11 @@ class Lowering(Simplifier):
         if reads:
             return self.make(Kind.GATHER, [x, shifts], part, shape, dtype)  # type: ignore[list-item]
 
-        new, adds = self.tensor(args[0], dtype), step.op is indexing.accumulate
+        new, adds = self.tensor(args[0], dtype), step.op is primitives.accumulate
         if adds and _dtypes(args[:1]) != [dtype] and dtype.kind != "f":
             raise NoLowering
-        new = self.broadcast(
-            self.reshape(new, new.shape[max(0, len(new.shape) - len(part.shape)) :]), part.shape
-        )
+        extra_axes = max(0, len(new.shape) - len(part.shape))
+        new = self.broadcast(self.reshape(new, new.shape[extra_axes:]), part.shape)
         if not part.size:
             return x
         if shifts is None and (box := _as_box(part, x.shape)):
@@ -295,10 +298,10 @@ class Lowering(Simplifier):
         shifts = shifts or self.fill(0, part.shape, INDEX)
         picks = math.prod(np.broadcast_shapes(*[self.tensor(array).shape for array in arrays]))
         if not (adds and loses_digits(dtype, picks)):
-            return self.make(Kind.SCATTER, [x, shifts, new], (adds, part), shape, dtype)
+            return self.make(Kind.SCATTER, [x, shifts, new], Scatter(adds, part), shape, dtype)
         wide = np.dtype(np.float64)
         x, new = self.unrounded.get(x) or self.cast(x, wide), self.cast(new, wide)
-        sums = self.make(Kind.SCATTER, [x, shifts, new], (adds, part), shape, wide)
+        sums = self.make(Kind.SCATTER, [x, shifts, new], Scatter(adds, part), shape, wide)
         rounded = self.cast(sums, dtype)
         self.unrounded[rounded] = sums  # so that a chain of scatters stays in one array
         return rounded
@@ -307,17 +310,14 @@ class Lowering(Simplifier):
         """Where an index points in `x`: a window, and how far the arrays shift each element."""
         if not arrays:
             return _sliced(whole(x.shape), template), None
-        layout = indexing.Layout.of(template, len(x.shape))
+        layout = primitives.Layout.of(template, len(x.shape))
         part = _sliced(whole(x.shape), layout.basic)
         shifts = self.fill(0, (), INDEX)
         for array, axis in zip(arrays, layout.axes):
             n, stride = part.shape[axis], self.fill(part.strides[axis], (), INDEX)
             shift = self.map(np.multiply, [self._position(array, n), stride], INDEX)
-            shifts = (
-                shift
-                if shifts.is_fill(0) and not shifts.shape
-                else self.map(np.add, [shifts, shift], INDEX)
-            )
+            is_first = shifts.is_fill(0) and not shifts.shape
+            shifts = shift if is_first else self.map(np.add, [shifts, shift], INDEX)
         rest = part.pick([axis for axis in range(len(part.shape)) if axis not in layout.axes])
         at, picked = layout.at, shifts.shape
         shape = (*rest.shape[:at], *picked, *rest.shape[at:])
@@ -351,27 +351,23 @@ _FAMILIES: dict[Family, Any] = {
 
 
 def _identity(arg: Any) -> Any:
-    return (type(arg), arg) if type(arg) in (Operand, int, bool, str) else id(arg)
+    return (type(arg), arg) if type(arg) in (TensorArg, int, bool, str) else id(arg)
 
 
 def _cholesky_factor(x: Tensor) -> Tensor | None:
     """The lower Cholesky factor that `x` is, or is the transpose of."""
     if x.kind is Kind.VIEW and len(x.shape) == 2 and x.detail == whole(x.shape).pick([1, 0]):
         x = x.args[0] if x.args[0].shape == x.shape else x
-    is_factor = x.kind is Kind.CALL and x.detail[0].op is cholesky
-    return x if is_factor and not x.detail[0].kwargs["upper"] else None
-
-
-def is_builtin(op: Any) -> bool:
-    return PRIMITIVES.get(op.name) is op
+    is_factor = x.kind is Kind.CALL and x.detail.step.op is cholesky
+    return x if is_factor and not x.detail.step.kwargs["upper"] else None
 
 
 def _dtypes(args: Any) -> list[np.dtype]:
-    return [arg.tensor.dtype if type(arg) is Operand else np.asarray(arg).dtype for arg in args]
+    return [arg.tensor.dtype if type(arg) is TensorArg else np.asarray(arg).dtype for arg in args]
 
 
 def _promotes_as(arg: Any) -> Any:
-    if type(arg) is Operand and arg.weak:
+    if type(arg) is TensorArg and arg.weak:
         return float
     return type(arg) if type(arg) in (int, float) else _dtypes([arg])[0]
 

@@ -3,7 +3,7 @@
     Σ_k x[n, k] e[s, k],  with at most one e[s, k] non-zero for each s   ->   x[n, where[s]] e[s]
 
 A term that this drops is an exact zero, unless `x` is not finite there. Then NumPy gives NaN, and
-this gives the derivative that the NaN stands in for.
+this gives the finite derivative.
 """
 
 from __future__ import annotations
@@ -15,14 +15,14 @@ from autograd.compiler.ir.tensors import BOOL, CAST, INDEX, WHERE, Kind, Tensor
 from autograd.compiler.lower.simplify import Simplifier, as_numpy, strided
 from autograd.util.memory import compact
 
-LEAST_TERMS = 6  # in a sum; shorter ones cost no more than selecting
-MOST_SEEDS = 1 << 21  # elements worked out while compiling
+MIN_TERMS = 6  # in a sum; shorter ones cost no more than selecting
+MAX_SEEDS = 1 << 21  # elements worked out while compiling
 
 
 def _seeds(x: Tensor) -> np.ndarray | None:
     """The numbers of a view of seeds, which are comparisons of two constants, cast to floats."""
-    source = x.args[0] if x.kind is Kind.VIEW else x
-    if source.kind is not Kind.MAP or source.detail is not CAST or source.size > MOST_SEEDS:
+    source = x.base
+    if source.kind is not Kind.MAP or source.detail is not CAST or source.size > MAX_SEEDS:
         return None
     test = source.args[0]
     if test.kind is not Kind.MAP or test.detail is not np.equal:
@@ -36,7 +36,7 @@ def _seeds(x: Tensor) -> np.ndarray | None:
 def select_in_place_of_sum(make: Simplifier, a: Tensor, b: Tensor) -> Tensor | None:
     """The sum of `a * b` over the last axis as a gather, if one of them only selects."""
     for x, other in (a, b), (b, a):
-        seeds = _seeds(other) if x.shape[-1] >= LEAST_TERMS and x.kind is Kind.VIEW else None
+        seeds = _seeds(other) if x.shape[-1] >= MIN_TERMS and x.kind is Kind.VIEW else None
         if seeds is None or not seeds.strides[-1] or compact(seeds).sum(axis=-1).max() > 1:
             continue
         seeds, shape = compact(seeds), x.shape[:-1]

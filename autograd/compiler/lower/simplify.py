@@ -1,4 +1,4 @@
-"""The makers of tensors. Each returns the simplest tensor that equals what was asked for.
+"""Methods that make tensors. Each returns the simplest tensor that equals what was asked for.
 
 Equal requests give the same tensor, which removes common subexpressions.
 """
@@ -22,13 +22,13 @@ from autograd.compiler.ir.strides import (
     whole,
     window,
 )
-from autograd.compiler.ir.tensors import CAST, WHERE, Kind, Tensor, is_native
+from autograd.compiler.ir.tensors import CAST, WHERE, Kind, Reduction, Tensor, is_native
 from autograd.ops.shapes.reshaping import inverse_permutation
 from autograd.util.arrays import SMALL
 from autograd.util.fast_numpy import reduced
 from autograd.util.memory import compact
 
-MOST_PIECES = 32  # an array with more pieces than this is built before it is written to again
+MAX_PIECES = 32  # an array with more pieces than this is built before it is written to again
 _FREE_LAYOUT = (Kind.VIEW, Kind.MAP, Kind.REDUCE)
 Piece = tuple[Shape, Tensor]
 
@@ -185,13 +185,11 @@ class Simplifier:
         if not x.size:
             return self.fill(op.identity or 0, shape, x.dtype)
         if not long:
-            return self.reshape(
-                x if len(args) == 1 else self.map(np.multiply, args, x.dtype), shape
-            )
+            term = x if len(args) == 1 else self.map(np.multiply, args, x.dtype)
+            return self.reshape(term, shape)
         if len(args) == 1 and _is_constant(x):
-            return self.constant(
-                np.asarray(reduced(op, as_numpy(x), tuple(axes), False)).astype(x.dtype)
-            )
+            folded = reduced(op, as_numpy(x), tuple(axes), False)
+            return self.constant(np.asarray(folded).astype(x.dtype))
         is_product = op is np.add and len(args) == 1 and _is_map(x, np.multiply)
         if is_product and all(a.kind is Kind.VIEW and a.detail.repeats for a in x.args):
             args = x.args
@@ -199,11 +197,11 @@ class Simplifier:
             fine = tuple(itertools.chain(*finer))
             origins = [axis for axis, parts in enumerate(finer) for _ in parts]
             summed = [k for k, axis in enumerate(origins) if axis in axes]
-            return self.reshape(
-                self.reduce(op, [self.reshape(a, fine) for a in args], summed), shape
-            )
+            args = [self.reshape(arg, fine) for arg in args]
+            return self.reshape(self.reduce(op, args, summed), shape)
         kept = tuple([n for axis, n in enumerate(x.shape) if axis not in long])
-        return self.reshape(self.make(Kind.REDUCE, args, (op, long), kept, x.dtype), shape)
+        how = Reduction(op, long)
+        return self.reshape(self.make(Kind.REDUCE, args, how, kept, x.dtype), shape)
 
     # Arrays made of pieces
 
@@ -219,7 +217,7 @@ class Simplifier:
 
         `z = zeros(n); z[1:] += a; z[:-1] += b` -> `concatenate([b[:1], a[:-1] + b[1:], a[-1:]])`
         """
-        is_cut = base.kind is Kind.ASSEMBLE and len(base.args) < MOST_PIECES
+        is_cut = base.kind is Kind.ASSEMBLE and len(base.args) < MAX_PIECES
         old = zip(base.detail, base.args) if is_cut else [((0,) * len(corner), base)]
         pieces = [] if adds else [(corner, new)]
         for start, piece in old:
@@ -256,19 +254,13 @@ def _finer_axes(args: Sequence[Tensor]) -> list[Shape] | None:
 
 
 def _is_constant(x: Tensor) -> bool:
-    return (x.args[0] if x.kind is Kind.VIEW else x).kind in (Kind.FILL, Kind.CONSTANT)
+    return x.base.kind in (Kind.FILL, Kind.CONSTANT)
 
 
 def _is_worth_folding(args: Sequence[Tensor]) -> bool:
     """Constants, and no broadcast makes the result much larger than they are."""
-    if not all(map(_is_constant, args)):
-        return False
-    stored = [
-        (arg.args[0] if arg.kind is Kind.VIEW else arg).size
-        for arg in args
-        if arg.kind is not Kind.FILL
-    ]
-    return args[0].size <= max([SMALL, *stored])
+    stored = [arg.base.size for arg in args if arg.kind is not Kind.FILL]
+    return all(map(_is_constant, args)) and args[0].size <= max([SMALL, *stored])
 
 
 def strided(array: Any, part: Window) -> np.ndarray:
@@ -307,7 +299,7 @@ def _cut(
 
 def _piece_holding(source: Tensor, part: Window) -> tuple[Tensor, Window] | None:
     along = coordinates(part, source.shape)
-    if along is None or len(source.args) > 2 * MOST_PIECES:
+    if along is None or len(source.args) > 2 * MAX_PIECES:
         return None
     spans = [bounds(axis) for axis in along]
     for corner, piece in zip(source.detail, source.args):

@@ -20,7 +20,7 @@ _DTYPE_SCALAR, _DTYPE_BYTE_ORDER = _HEAD, _HEAD + 10
 _CONTIGUOUS_AND_ALIGNED = 0x101
 _ABI_VERSION, _ARRAY_TYPE, _RETURN, _NEW_FROM_DESCR = 0, 2, 76, 94  # in NumPy's table
 
-MOST_KEPT = 128 << 20  # bytes of working memory that stay allocated between calls
+MAX_KEPT = 128 << 20  # bytes of working memory that stay allocated between calls
 
 
 def python_api(name: str, result: Any, *arguments: Any) -> Any:
@@ -37,7 +37,7 @@ def _numpy_function(code: Code, position: int) -> Reg:
 
 
 def layout_is_known() -> bool:
-    """Whether the places above hold what Python says. A pointer is followed only if all else is."""
+    """Whether the offsets above are right. The shape pointer is read last, once the rest agree."""
 
     def read(address: int, kind: Any = ctypes.c_int64) -> Any:
         return kind.from_address(address).value
@@ -91,11 +91,8 @@ def _check_input(code: Code, given: Reg, wanted: Reg, slot: Reg) -> None:
 def _new_array(code: Code, wanted: Reg) -> Reg:
     dtype, null = wanted.word(Array.DTYPE, POINTER), code.number(0, POINTER)
     code.python("Py_IncRef", None, dtype)  # NumPy takes over a reference
-    args = [
-        code.number(id(np.ndarray), POINTER),
-        dtype,
-        wanted.word(Array.NDIM).convert("trunc", I32),
-    ]
+    ndim = wanted.word(Array.NDIM).convert("trunc", I32)
+    args = [code.number(id(np.ndarray), POINTER), dtype, ndim]
     args += [wanted.word(Array.SHAPE, POINTER), null, null, code.number(0, I32), null]
     return code.call(_numpy_function(code, _NEW_FROM_DESCR), POINTER, *args)
 
@@ -124,7 +121,7 @@ def _take_memory() -> Code:
 def _keep_memory() -> Code:
     code = Code(POINTER, POINTER)
     pool, memory = code.parameters
-    with code.when(memory.load(I64) > MOST_KEPT):
+    with code.when(memory.load(I64) > MAX_KEPT):
         code.python("PyMem_RawFree", None, memory)
         code.leave()
     older = _swap_spare(pool, memory)

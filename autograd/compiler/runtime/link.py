@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.compiler.codegen.builder import Code, module
+from autograd.compiler.codegen.builder import Code
 from autograd.compiler.codegen.llvm import Library, Machine
 from autograd.compiler.codegen.loops import Emitter, Place, describe
 from autograd.compiler.ir.kernels import Buffer, Kernel
-from autograd.compiler.ir.tensors import Kind
 from autograd.compiler.runtime.tables import Slots
 from autograd.compiler.runtime.threads import shared_runtime
 from autograd.compiler.schedule import memory
@@ -27,10 +26,6 @@ class Segment(NamedTuple):
     inputs: list[Buffer]
     outputs: list[Buffer]
     scalars: set[Buffer]  # outputs to give as NumPy scalars
-
-
-def is_constant(buffer: Buffer) -> bool:
-    return buffer.source is not None and buffer.source.kind is Kind.CONSTANT
 
 
 def schedule(kernels: list[Kernel], visible: set[Buffer], machine: Machine) -> list[Stage]:
@@ -56,9 +51,6 @@ class Assembler:
                     self.functions[names[key]] = Emitter(kernel, operands).emit()
                 self.calls[kernel] = names[key], list(operands.values())
 
-    def source(self) -> str:
-        return module(self.functions)
-
     def link(self, segment: Segment, library: Library | None) -> Any:
         """The function for a segment. It gives None if an input is not laid out as expected."""
         tables = Tables()
@@ -69,8 +61,8 @@ class Assembler:
             source = operand.source
             if not isinstance(source, Buffer):
                 return Slots.ABSOLUTE, tables.number(source)
-            if is_constant(source):
-                places[source] = Slots.ABSOLUTE, tables.keep(source.source.detail)  # type: ignore[union-attr]
+            if source.constant is not None:
+                places[source] = Slots.ABSOLUTE, tables.keep(source.constant)
             slot, start = places[source]
             return slot, start + operand.offset * source.dtype.itemsize
 
@@ -90,12 +82,8 @@ class Assembler:
         stages = _merge_unblocked(segment.stages)
         threaded = any(stage.shared for stage in stages)
         plan = []
-        for words in (
-            map(array_words, segment.inputs),
-            map(array_words, segment.outputs),
-            map(stage_words, stages),
-        ):
-            records = list(words)
+        arrays = [list(map(array_words, side)) for side in (segment.inputs, segment.outputs)]
+        for records in (*arrays, list(map(stage_words, stages))):
             plan += [tables.add(records), len(records)]
         runtime = shared_runtime()
         if threaded:
@@ -133,7 +121,7 @@ def _place(segment: Segment) -> tuple[dict[Buffer, tuple[int, int]], int, int]:
         used = [[access.buffer for access in kernel.accesses()] for kernel in stage.kernels]
         per_kernel += [[b for b in buffers if b.block_axis is not None] for buffers in used]
         whole = [b for buffers in used for b in buffers if b.block_axis is None]
-        per_stage.append([b for b in whole if b not in places and not is_constant(b)])
+        per_stage.append([b for b in whole if b not in places and b.constant is None])
     sizes = []
     for slot, periods in ((Slots.SHARED, per_stage), (Slots.SCRATCH, per_kernel)):
         offsets, size = memory.plan(periods)

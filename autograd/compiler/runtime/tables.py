@@ -14,9 +14,7 @@ Plan = IntEnum(
 Array = IntEnum("Array", "DTYPE SCALAR_TYPE OTHER_TYPE NDIM SHAPE UNWRAP", start=0)
 StageWord = IntEnum("StageWord", "CALLS N_CALLS BLOCKS LENGTH EXTENT SHARED", start=0)
 Pool = IntEnum(
-    "Pool",
-    "WORKERS BUSY OPEN INSIDE STAGE SLOTS N_SLOTS SCRATCH HELPERS SPARE REST",
-    start=0,
+    "Pool", "WORKERS BUSY OPEN INSIDE STAGE SLOTS N_SLOTS SCRATCH HELPERS SPARE REST", start=0
 )
 Thread = IntEnum("Thread", "TAKEN LOCK ASLEEP", start=0)  # these follow the pool's, for each thread
 THREAD_WORDS = 16  # so that no two threads share a cache line

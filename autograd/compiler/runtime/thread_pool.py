@@ -43,11 +43,8 @@ def _take_blocks() -> Code:
     """Run blocks of the pool's stage until none is left, with this thread's own scratch space."""
     code = Code(POINTER, I64)
     pool, thread = code.parameters
-    stage, shared, count = (
-        pool.word(Pool.STAGE, POINTER),
-        pool.word(Pool.SLOTS, POINTER),
-        pool.word(Pool.N_SLOTS),
-    )
+    stage, shared = pool.word(Pool.STAGE, POINTER), pool.word(Pool.SLOTS, POINTER)
+    count = pool.word(Pool.N_SLOTS)
     slots = code.emit(POINTER, f"alloca i64, {count}")
     with code.loop(0, count) as slot:
         slots.at(slot.index, I64).store(shared.word(slot.index))
@@ -55,8 +52,8 @@ def _take_blocks() -> Code:
     slots.at(Slots.SCRATCH, I64).store(scratch)
     # Each thread starts on its own share, whose rows its cache may still hold, and then helps.
     threads, blocks = pool.word(Pool.HELPERS) + 1, stage.word(StageWord.BLOCKS)
-    with code.loop(0, threads) as turn:
-        owner = thread + turn.index
+    with code.loop(0, threads) as iteration:
+        owner = thread + iteration.index
         owner = (owner < threads).choose(owner, owner - threads)
         first, end = owner * blocks / threads, (owner + 1) * blocks / threads
         with code.loop(0, end, 0) as taking:
@@ -75,7 +72,7 @@ def _worker() -> Code:
     with code.loop(0, 1, 0, [code.number(0)]) as idle:
         is_open = _read(pool, Pool.OPEN).differs(0)
         with code.when(is_open):
-            # The caller closes the stage and then waits until nobody is inside.
+            # The caller closes the stage and then waits until no worker is inside.
             _update(pool, Pool.INSIDE, "add", 1)
             with code.when(_read(pool, Pool.OPEN).differs(0)):
                 with code.when(thread <= pool.word(Pool.HELPERS)):
@@ -84,11 +81,11 @@ def _worker() -> Code:
         looks = is_open.choose(0, idle.carried[0] + 1)
         with code.when((looks & 2047).equals(0)):
             _let_others_run(code)
-        is_tired = looks > SPINS * 2048
-        with code.when(is_tired):
+        should_sleep = looks > SPINS * 2048
+        with code.when(should_sleep):
             _update(pool, lock + 1, "xchg", 1)
             code.python("PyThread_acquire_lock", I32, pool.word(lock, POINTER), code.number(1, I32))
-        idle.carried = [is_tired.choose(0, looks)]
+        idle.carried = [should_sleep.choose(0, looks)]
     return code
 
 

@@ -10,11 +10,11 @@ import threading
 from typing import Any
 
 from autograd.compiler.codegen.llvm import Library, host
-from autograd.compiler.runtime import cpython as runtime
+from autograd.compiler.runtime import cpython
 from autograd.compiler.runtime.cpython import python_api
 from autograd.compiler.runtime.tables import Pool, Thread, thread_word
 
-MOST_THREADS = 64
+MAX_THREADS = 64
 _FASTCALL = 0x80
 
 
@@ -23,25 +23,23 @@ def thread_count() -> int:
     setting = os.environ.get("VALUEGRAD_NUM_THREADS")
     if setting is None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return min(cores or 1, _openmp_limit(), MOST_THREADS)
-    if not setting.isdecimal() or not 1 <= int(setting) <= MOST_THREADS:
-        raise ValueError(
-            f"VALUEGRAD_NUM_THREADS must be from 1 to {MOST_THREADS}, not {setting!r}."
-        )
+        return min(cores or 1, _openmp_limit(), MAX_THREADS)
+    if not setting.isdecimal() or not 1 <= int(setting) <= MAX_THREADS:
+        raise ValueError(f"VALUEGRAD_NUM_THREADS must be from 1 to {MAX_THREADS}, not {setting!r}.")
     return int(setting)
 
 
 def _openmp_limit() -> int:
     """The share that joblib, Dask or a cluster's scheduler gives this process."""
     outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    # The variable is not ours, so nonsense in it is ignored, as OpenMP ignores it.
-    return int(outermost) if outermost.isdecimal() and int(outermost) else MOST_THREADS
+    # An invalid value is ignored, as OpenMP ignores it.
+    return int(outermost) if outermost.isdecimal() and int(outermost) else MAX_THREADS
 
 
 class Runtime:
     def __init__(self) -> None:
-        self.pool = (ctypes.c_int64 * thread_word(MOST_THREADS, 0))()
-        self.library = Library(runtime.source(ctypes.addressof(self.pool)), host())
+        self.pool = (ctypes.c_int64 * thread_word(MAX_THREADS, 0))()
+        self.library = Library(cpython.source(ctypes.addressof(self.pool)), host())
         self.name = ctypes.create_string_buffer(b"native_step")
         definition = (ctypes.addressof(self.name), self.library.address("call"), _FASTCALL, 0)
         self.definition = (ctypes.c_int64 * 4)(*definition)
@@ -74,9 +72,8 @@ class Runtime:
         lock = python_api("PyThread_allocate_lock", ctypes.c_void_p)()
         python_api("PyThread_acquire_lock", ctypes.c_int, ctypes.c_void_p, ctypes.c_int)(lock, 1)
         self.pool[thread_word(thread, Thread.LOCK)] = lock
-        work = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(
-            self.library.address("worker")
-        )
+        prototype = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)
+        work = prototype(self.library.address("worker"))
         args = (ctypes.addressof(self.pool), thread)
         worker = threading.Thread(target=work, args=args, name=f"valuegrad-{thread}", daemon=True)
         contextvars.Context().run(worker.start)  # or it may keep the caller's context for ever

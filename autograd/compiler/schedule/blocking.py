@@ -15,7 +15,7 @@ import functools
 import itertools
 import math
 from collections import Counter, defaultdict, deque
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from autograd.compiler.codegen.llvm import Machine
 from autograd.compiler.codegen.operations import cost
@@ -41,8 +41,16 @@ class Stage(NamedTuple):
     shared: bool = False  # among the threads
 
 
+class Split(NamedTuple):
+    """A loop to cut, with the `_row_step` of each load and store along it."""
+
+    loop: int
+    loads: list[tuple[Buffer, tuple[int, int] | None]]
+    stores: list[tuple[Buffer, tuple[int, int] | None]]
+
+
 class Candidate:
-    """What grouping asks about a kernel, worked out once: it asks for each of many groups."""
+    """What grouping needs to know of a kernel, cached because it is tried in many groups."""
 
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
@@ -68,23 +76,15 @@ class Candidate:
         return dict(found)
 
 
-class Split(NamedTuple):
-    """A loop to cut, with the `_row_step` of each load and store along it."""
-
-    loop: int
-    loads: list[tuple[Buffer, Any]]
-    stores: list[tuple[Buffer, Any]]
-
-
 def _work(kernel: Kernel) -> float:
     """Roughly how many vector instructions a kernel runs."""
-    outer_turns, inner_turns = math.prod(kernel.shape), math.prod(kernel.extents)
-    total = outer_turns * len(kernel.stores)
+    outer_iterations, inner_iterations = math.prod(kernel.shape), math.prod(kernel.extents)
+    total = outer_iterations * len(kernel.stores)
     for op in kernel.ops:
         if op in kernel.inner_ops:
-            total += inner_turns * cost(op.what) * (op.what is not LOAD)
+            total += inner_iterations * cost(op.what) * (op.what is not LOAD)
         else:
-            total += (inner_turns if op.what is REDUCE else outer_turns) * cost(op.what)
+            total += (inner_iterations if op.what is REDUCE else outer_iterations) * cost(op.what)
     return total / kernel.lanes
 
 
@@ -118,7 +118,7 @@ def form_stages(kernels: list[Kernel], visible: set[Buffer], machine: Machine) -
 
 
 def _row_step(access: Access, loop: int) -> tuple[int, int] | None:
-    """The axis and stride by which each turn of `loop` keeps to its own part of the buffer."""
+    """The axis and stride by which each iteration of `loop` keeps to its own part of the buffer."""
     if access.shift is not None or not access.step(loop):
         return None
     return _own_axis((access.window,) if access.buffer.c_order else access.along() or (), loop)
@@ -139,13 +139,13 @@ def _interleaves(kernel: Kernel, loop: int) -> bool:
     return any(0 < access.step(loop) < max(access.window.strides, default=0) for access in places)
 
 
-def _is_good_company(candidate: Candidate, split: Split) -> bool:
+def _is_worth_joining(candidate: Candidate, split: Split) -> bool:
     """Whether a kernel is worth taking along though it reads nothing that the group writes."""
     return split.loop < len(candidate.kernel.shape) and candidate.work >= WORTH_LEADING / 16
 
 
 class Group:
-    """A kernel split along one loop, with those of the next kernels that can follow suit."""
+    """A kernel split along one loop, with those of the next kernels that split alike."""
 
     def __init__(self, leader: Candidate, split: Split, ahead: list[Candidate]) -> None:
         self.extent = leader.kernel.extents[split.loop]
@@ -160,7 +160,7 @@ class Group:
             must_wait = not candidate.reads.isdisjoint(postponed)
             follows = not candidate.reads.isdisjoint(self.written)
             way = None if must_wait else self.way_in(candidate)
-            if way and (follows or _is_good_company(candidate, way)):
+            if way and (follows or _is_worth_joining(candidate, way)):
                 self.join(candidate, way)
             elif must_wait or follows:
                 self.after.append(candidate)

@@ -17,13 +17,13 @@ from autograd.compiler.codegen.operations import cost
 from autograd.compiler.ir.kernels import NUMBER, REDUCE, Access, Buffer, Kernel, Op, Store
 from autograd.compiler.ir.strides import Window, compose, coordinates, whole, window
 from autograd.compiler.ir.tensors import Kind, Tensor, is_native
-from autograd.compiler.lower.lowering import Lowered, Operand
+from autograd.compiler.lower.lowering import Lowered
 from autograd.compiler.schedule.blocking import LARGEST_PART
 from autograd.tracing.graph import ancestors
 from autograd.util.precision import RUN, loses_digits
 
 BUDGET = 96  # the cost of one kernel's operations; it bounds compile time, and loops then repeat
-MOST_COPIES = 6  # of one operation, where it is computed again rather than stored
+MAX_COPIES = 6  # of one operation, where it is computed again rather than stored
 _GIVEN = (Kind.INPUT, Kind.CONSTANT, Kind.CALL, Kind.RESULT)
 
 Use = tuple[Kernel, Window]
@@ -43,6 +43,9 @@ class Fused(NamedTuple):
     buffers: dict[Tensor, Buffer]  # of all that a call or a check reads, and of what is given
     outputs: list[Buffer]
 
+    def read_by(self, call: Tensor) -> list[Buffer]:
+        return [self.buffers[arg.base] for arg in call.args]
+
 
 def fuse(lowered: Lowered) -> Fused:
     roots = [*lowered.inputs, *lowered.outputs, *lowered.checks, *lowered.probes]
@@ -59,11 +62,6 @@ def fuse(lowered: Lowered) -> Fused:
     kernels = [(kernel.position, 1, kernel) for kernel in reversed(fusion.kernels)]
     steps = [step for *_, step in sorted([*calls, *kernels], key=lambda entry: entry[:2])]
     return Fused(steps, fusion.buffers, outputs)
-
-
-def array_behind(arg: Operand) -> Tensor:
-    """The tensor that a call needs in memory for this argument. A view needs only its source."""
-    return arg.tensor.args[0] if arg.tensor.kind is Kind.VIEW else arg.tensor
 
 
 class Fusion:
@@ -97,9 +95,8 @@ class Fusion:
     def place(self, tensor: Tensor) -> None:
         uses, targets = list(self.uses.pop(tensor, ())), self.targets.pop(tensor, [])
         if tensor.kind is Kind.CALL:
-            for arg in tensor.detail[1]:
-                if type(arg) is Operand:
-                    self.need_array(array_behind(arg), tensor.order - 0.5)
+            for arg in tensor.args:  # a view needs only its source in memory
+                self.need_array(arg.base, tensor.order - 0.5)
         if tensor.kind in _GIVEN:
             self.copy(tensor, targets)
         elif tensor.kind is Kind.ASSEMBLE:
@@ -128,35 +125,27 @@ class Fusion:
             else:
                 left.append(target)
         if left and tensor.size:
-            self.compute_in(
-                tensor, self.sibling(tensor, hard, left) or self.new_kernel(tensor), left
-            )
+            self.compute_in(tensor, self.kernel_for(tensor, left), left)
 
     def compute(self, tensor: Tensor, uses: list[Use], targets: list[Target]) -> None:
         """Write a tensor to memory: on the way through its first reader, if that sees it all."""
         deadline = min([self.arrays.get(tensor, math.inf), *[t.deadline for t in targets]])
         first = min((kernel for kernel, _ in uses), key=lambda k: k.position, default=None)
         there = [use for use in uses if use[0] is first]
-        if (
-            len(there) == 1
-            and there[0][0].position <= deadline
-            and self.can_host(tensor, *there[0])
-        ):
+        in_time = len(there) == 1 and there[0][0].position <= deadline
+        if in_time and self.can_host(tensor, *there[0]):
             targets = self.with_home(tensor, [use for use in uses if use[0] is not first], targets)
             self.compute_in(tensor, there[0][0], targets, there[0][1])
         else:
             targets = self.with_home(tensor, uses, targets)
-            self.compute_in(
-                tensor, self.sibling(tensor, uses, targets) or self.new_kernel(tensor), targets
-            )
+            self.compute_in(tensor, self.kernel_for(tensor, targets), targets)
 
     def assemble(self, tensor: Tensor, uses: list[Use], targets: list[Target]) -> None:
         """Each piece is written straight into its place."""
         for target in self.with_home(tensor, uses, targets, c_order=True):
             for corner, piece in zip(tensor.detail, tensor.args):
-                self.targets[piece].append(
-                    target._replace(window=target.window.box(corner, piece.shape))
-                )
+                part = target.window.box(corner, piece.shape)
+                self.targets[piece].append(target._replace(window=part))
 
     def scatter(self, tensor: Tensor, uses: list[Use], targets: list[Target]) -> None:
         is_read = bool(uses) or tensor in self.arrays
@@ -177,9 +166,8 @@ class Fusion:
         if targets and tensor.size:
             kernel = self.new_kernel(tensor)
             self.spent[kernel] = BUDGET
-            self.writes[kernel] += [
-                (tensor, whole(tensor.shape), *target[:2]) for target in targets
-            ]
+            for target in targets:
+                self.writes[kernel].append((tensor, whole(tensor.shape), *target[:2]))
 
     def with_home(
         self, tensor: Tensor, readers: list[Use], targets: list[Target], c_order: bool = False
@@ -200,18 +188,15 @@ class Fusion:
         self.kernels.append(Kernel(tensor.shape, tensor.order))
         return self.kernels[-1]
 
-    def sibling(self, tensor: Tensor, uses: list[Use], targets: list[Target]) -> Kernel | None:
-        """The next kernel to run, if it loops over the same shape and can take this on too."""
-        kernel = self.kernels[-1] if self.kernels else None
-        if (
-            kernel is None
-            or kernel.shape != tensor.shape
-            or kernel.summed
-            or tensor.kind is Kind.REDUCE
-        ):
-            return None
-        in_time = all(kernel.position <= target.deadline for target in targets)
-        return kernel if in_time and self.fits(tensor, kernel, whole(tensor.shape)) else None
+    def kernel_for(self, tensor: Tensor, targets: list[Target]) -> Kernel:
+        """The next kernel to run, if it has the same loops and room for this, or else a new one."""
+        if self.kernels and tensor.kind is not Kind.REDUCE:
+            kernel = self.kernels[-1]
+            is_alike = kernel.shape == tensor.shape and not kernel.summed
+            in_time = all(kernel.position <= target.deadline for target in targets)
+            if is_alike and in_time and self.fits(tensor, kernel, whole(tensor.shape)):
+                return kernel
+        return self.new_kernel(tensor)
 
     def compute_in(
         self, tensor: Tensor, kernel: Kernel, targets: list[Target], at: Window | None = None
@@ -236,9 +221,8 @@ class Fusion:
         return at.covers(tensor.size) and self.fits(tensor, kernel, at)
 
     def is_best_inlined(self, tensor: Tensor, uses: list[Use]) -> bool:
-        if len(uses) > MOST_COPIES or any(
-            at.repeats or not self.fits(tensor, k, at) for k, at in uses
-        ):
+        all_fit = all(not at.repeats and self.fits(tensor, kernel, at) for kernel, at in uses)
+        if len(uses) > MAX_COPIES or not all_fit:
             return False
         evaluations = sum(at.size for _, at in uses)
         return evaluations <= tensor.size * (3 if tensor in self.recomputable else 1)
@@ -248,12 +232,12 @@ class Fusion:
             return
         self.inlined.add((tensor, kernel, at))
         if tensor.kind is Kind.REDUCE:
-            kernel.summed = tuple([tensor.args[0].shape[axis] for axis in tensor.detail[1]])
+            kernel.summed = tuple([tensor.args[0].shape[axis] for axis in tensor.detail.axes])
         elif tensor.kind is Kind.GATHER:
             self.need_array(tensor.args[0], tensor.order - 0.5)
-        self.spent[kernel] += (
-            cost(tensor.detail) if tensor.kind is Kind.MAP else tensor.kind is Kind.GATHER
-        )
+            self.spent[kernel] += 1
+        elif tensor.kind is Kind.MAP:
+            self.spent[kernel] += cost(tensor.detail)
         for arg, arg_at in _reads(tensor, at):
             self.uses[arg][kernel, arg_at] = None
 
@@ -281,10 +265,9 @@ class Fusion:
                 return Op.load(Access(self.buffers[tensor.args[0]], part, args[0]))
             if tensor.kind is Kind.REDUCE:
                 outer = frozenset(range(len(kernel.shape)))
-                kernel.reduction = Op(REDUCE, tensor.dtype, args, tensor.detail[0], outer)
-                if tensor.detail[0] is np.add and loses_digits(
-                    tensor.dtype, math.prod(kernel.summed)
-                ):
+                ufunc, terms = tensor.detail.ufunc, math.prod(kernel.summed)
+                kernel.reduction = Op(REDUCE, tensor.dtype, args, ufunc, outer)
+                if ufunc is np.add and loses_digits(tensor.dtype, terms):
                     kernel.run = RUN
                 return kernel.reduction
             return Op(tensor.detail, tensor.dtype, args, None, loops)
@@ -302,7 +285,7 @@ def _reads(tensor: Tensor, at: Window) -> list[tuple[Tensor, Any]]:
     if tensor.kind is Kind.VIEW:
         return [(tensor.args[0], compose(at, tensor.detail))]
     if tensor.kind is Kind.REDUCE:
-        terms, axes = whole(tensor.args[0].shape), tensor.detail[1]
+        terms, axes = whole(tensor.args[0].shape), tensor.detail.axes
         kept: Any = compose(at, terms.pick([k for k in range(len(terms.shape)) if k not in axes]))
         summed = terms.pick(axes)
         at = window(kept.shape + summed.shape, kept.strides + summed.strides, kept.offset)
@@ -327,10 +310,9 @@ def _recomputable(tensors: list[Tensor]) -> set[Tensor]:
     for tensor in tensors:
         is_cheap = tensor.kind is Kind.MAP and cost(tensor.detail) == 1
         if tensor.size >= 64 and (is_cheap or tensor.kind is Kind.VIEW):
-            large = [
-                a for a in tensor.args if a.kind is not Kind.FILL and 2 * a.size >= tensor.size
-            ]
-            parts = [chains.get(arg, (0, frozenset([arg]))) for arg in dict.fromkeys(large)]
+            arrays = [arg for arg in dict.fromkeys(tensor.args) if arg.kind is not Kind.FILL]
+            large = [arg for arg in arrays if 2 * arg.size >= tensor.size]
+            parts = [chains.get(arg, (0, frozenset([arg]))) for arg in large]
             steps = is_cheap + sum(steps for steps, _ in parts)
             sources = frozenset().union(*[sources for _, sources in parts])
             if steps <= 8 and len(sources) <= 1:

@@ -21,6 +21,8 @@ from autograd.compiler.codegen.operations import cost
 from autograd.compiler.ir.kernels import LOAD, NUMBER, REDUCE, Access, Buffer, Kernel, Op, Store
 from autograd.compiler.ir.strides import Window, packed, whole
 
+Tile = tuple[tuple[int, int], ...]  # loops, each with how many of its iterations run at once
+Packs = dict[tuple[Buffer, Window], Any]  # the copy of each strided operand; None in a trial
 LATENCY = 9  # independent sums that it takes to keep the multipliers busy
 
 
@@ -29,7 +31,7 @@ def vectorize(kernels: list[Kernel], machine: Machine) -> list[Kernel]:
     favourite, *others = _favourites(kernels)
     if others:
         favourite = min(favourite, *others, key=lambda length: _trial(kernels, machine, length))
-    packs: dict[Any, Any] = {}
+    packs: Packs = {}
     result = []
     for kernel in kernels:
         choose_loop(kernel, machine, packs, favourite)
@@ -42,17 +44,19 @@ def vectorize(kernels: list[Kernel], machine: Machine) -> list[Kernel]:
 
 def _favourites(kernels: list[Kernel]) -> list[int]:
     """The lengths of loop that most of the work has, and 0 for no favourite."""
-    turns: Counter[int] = Counter()
+    iterations: Counter[int] = Counter()
     for kernel in kernels:
-        turns.update({n: math.prod(kernel.extents) for n in kernel.extents if n >= 8})
-    worth_trying = len(turns) > 1 and 1 < len(kernels) < 200 and max(turns.values()) > 20_000
-    return [0, *[length for length, _ in turns.most_common(3)]] if worth_trying else [0]
+        iterations.update({n: math.prod(kernel.extents) for n in kernel.extents if n >= 8})
+    worth_trying = (
+        len(iterations) > 1 and 1 < len(kernels) < 200 and max(iterations.values()) > 20_000
+    )
+    return [0, *[length for length, _ in iterations.most_common(3)]] if worth_trying else [0]
 
 
 def _trial(kernels: list[Kernel], machine: Machine, favourite: int) -> float:
     """The cycles in all, if kernels lean to loops of this length. It changes no layout."""
     free = [s.access.buffer for k in kernels for s in k.stores if not _is_placed(s.access)]
-    packs: dict[Any, Any] = {}
+    packs: Packs = {}
     total = 0.0
     for kernel in kernels:
         total += choose_loop(kernel, machine, packs, favourite)
@@ -74,29 +78,28 @@ def choose_loop(kernel: Kernel, machine: Machine, packs: Any = None, favourite: 
     def cycles(loop: int) -> float:
         n = kernel.extents[loop]
         lanes, across = min(width, n), math.ceil(n / width) / n
-        outer_turns = math.prod(kernel.shape) * (across if loop < len(kernel.shape) else 1)
-        inner_turns = math.prod(kernel.extents) * across
+        outer_iterations = math.prod(kernel.shape) * (across if loop < len(kernel.shape) else 1)
+        inner_iterations = math.prod(kernel.extents) * across
         total = 0.0
         for op in ops:
-            turns = inner_turns if op in inner or op.what is REDUCE else outer_turns
+            iterations = inner_iterations if op in inner or op.what is REDUCE else outer_iterations
             if op.what is LOAD:
                 # A tile loads once what several of its sums share.
                 shared = op in inner and any(k not in op.loops for k in loops)
-                total += _load_cycles(op, loop, lanes, turns, shared, packs)
+                total += _load_cycles(op, loop, lanes, iterations, shared, packs)
             elif op.what is not NUMBER:
-                total += turns * cost(op.what)
+                total += iterations * cost(op.what)
         for store in kernel.stores:
             scattered = _is_placed(store.access) and _is_strided(store.access, loop)
-            turns = inner_turns if kernel.is_inner(store) else outer_turns
-            total += turns * (3 * lanes if scattered else 1 if lanes == width else 2)
+            iterations = inner_iterations if kernel.is_inner(store) else outer_iterations
+            total += iterations * (3 * lanes if scattered else 1 if lanes == width else 2)
         if loop >= len(kernel.shape):  # each sum ends by adding up its lanes
-            total += outer_turns * 2 * math.log2(lanes)
+            total += outer_iterations * 2 * math.log2(lanes)
         return total
 
     costs = {loop: cycles(loop) for loop in reversed(loops)}
-    kernel.vector = min(
-        costs, key=lambda k: costs[k] / (4 if kernel.extents[k] == favourite else 1)
-    )
+    weighted = {k: n / (4 if kernel.extents[k] == favourite else 1) for k, n in costs.items()}
+    kernel.vector = min(weighted, key=weighted.__getitem__)
     kernel.lanes = min(width, kernel.extents[kernel.vector])
     for store in kernel.stores:
         if not _is_placed(store.access):
@@ -121,9 +124,11 @@ def _is_strided(access: Access, loop: int) -> bool:
     return bool(access.step(loop)) and access.placed().strides[loop] not in (1, -1)
 
 
-def _load_cycles(op: Op, loop: int, lanes: int, turns: float, shared: bool, packs: Any) -> float:
+def _load_cycles(
+    op: Op, loop: int, lanes: int, iterations: float, shared: bool, packs: Any
+) -> float:
     access = op.detail
-    direct = turns * (0.25 if shared else 0.5)
+    direct = iterations * (0.25 if shared else 0.5)
     if not _is_strided(access, loop):
         return direct
     if packs is None or access.shift is not None:
@@ -153,7 +158,7 @@ def _worth_packing(kernel: Kernel, packs: Any) -> Iterator[tuple[Op, Any]]:
                 yield op, key
 
 
-def _pack_operands(kernel: Kernel, packs: dict[Any, Buffer]) -> Iterator[Kernel]:
+def _pack_operands(kernel: Kernel, packs: Packs) -> Iterator[Kernel]:
     """Copy such operands into a layout with no stride."""
     for op, key in _worth_packing(kernel, packs):
         access, distinct = op.detail, key[1]
@@ -172,9 +177,7 @@ def choose_tile(kernel: Kernel, machine: Machine) -> None:
         return
     inner = [op for op in kernel.ops if op in kernel.inner_ops]
     lengths = tuple(map(kernel.length, range(len(kernel.extents))))
-    work = tuple(
-        [(op.loops, cost(op.what), op.what is LOAD) for op in inner if op.what is not NUMBER]
-    )
+    work = tuple([(x.loops, cost(x.what), x.what is LOAD) for x in inner if x.what is not NUMBER])
     after = sum(cost(op.what) for op in kernel.ops) - sum(cost(op.what) for op in inner)
     # A small kernel gains less from a large tile than the tile costs to compile.
     most = machine.registers - 4 if math.prod(kernel.extents) >= 4096 else 4
@@ -186,13 +189,13 @@ def choose_tile(kernel: Kernel, machine: Machine) -> None:
 @functools.lru_cache(maxsize=1024)
 def _best_tile(
     lengths: tuple[int, ...], outer: int, vector: int, lanes: int, work: Any, most: int
-) -> tuple[tuple[int, int], ...]:
-    def reach(loop: int) -> int:
+) -> Tile:
+    def max_count(loop: int) -> int:
         if loop != vector:
             return lengths[loop]
         return math.ceil(lengths[loop] / lanes) if loop < outer else lengths[loop] // lanes
 
-    def cycles(tile: tuple[tuple[int, int], ...]) -> float:
+    def cycles(tile: Tile) -> float:
         sums = math.prod(count for _, count in tile)
         loads = arithmetic = traffic = 0.0
         for loops, price, is_load in work:
@@ -200,16 +203,18 @@ def _best_tile(
             loads += copies * is_load
             traffic += copies * is_load * (1 if vector in loops else 1 / 4)
             arithmetic += copies * price * (not is_load)
-        turns = math.prod(math.ceil(reach(loop) / count) / reach(loop) for loop, count in tile)
+        iterations = math.prod(
+            math.ceil(max_count(loop) / count) / max_count(loop) for loop, count in tile
+        )
         # The last term prefers the smaller of two equal tiles.
-        return turns * (max(sums + arithmetic, loads, LATENCY) + traffic / 2) * (1 + sums / 200)
+        return (
+            iterations * (max(sums + arithmetic, loads, LATENCY) + traffic / 2) * (1 + sums / 200)
+        )
 
     loops = sorted({vector, *[loop for loop in range(outer) if lengths[loop] > 1]})
-    tiles: list[Any] = [
-        ((loop, n),) for loop in loops for n in range(1, min(most, reach(loop), 8) + 1)
-    ]
+    tiles: list[Tile] = [((k, n),) for k in loops for n in range(1, min(most, max_count(k), 8) + 1)]
     for first, second in itertools.combinations(loops, 2):
-        for n in range(2, min(most // 2, reach(first)) + 1):
-            counts = range(2, min(most // n, reach(second)) + 1)
+        for n in range(2, min(most // 2, max_count(first)) + 1):
+            counts = range(2, min(most // n, max_count(second)) + 1)
             tiles += [((first, n), (second, m)) for m in counts]
     return min(tiles, key=cycles)

@@ -12,7 +12,7 @@ import io
 import operator
 import sys
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MappingView
 from contextvars import ContextVar
 from types import (
     BuiltinMethodType,
@@ -69,6 +69,10 @@ class Test(NamedTuple):
             return bool(_evaluator(self.template)(*self.parts))
         except _GONE:
             return False
+
+
+def first_failed(tests: Iterable[Test]) -> Test | None:
+    return next((test for test in tests if not test.holds()), None)
 
 
 @functools.cache
@@ -144,19 +148,14 @@ class CapturedState:
         self._unnamed.setdefault(id(namespace), (namespace, set(namespace)))
         self.expose([namespace], code)
 
-    def change(self) -> Test | None:
-        """The first test that no longer holds."""
-        return next((test for test in self.tests if not test.holds()), None)
-
     def changed_arrays(self) -> list[Any]:
         tests = [test for test in self.tests if test.template.startswith("same_bits")]
         return [test.parts[0] for test in tests if not test.holds()]
 
     def stored_values(self, has_changed: bool) -> list[Value]:
         """The Values that the state holds now, in what may have been written to."""
-        later = CapturedState(
-            [item for log, old in self._logs.values() for item in log[len(old) :]]
-        )
+        logged = [item for log, old in self._logs.values() for item in log[len(old) :]]
+        later = CapturedState(logged)
         if has_changed:
             later._names.update(self._names)
             later.add([*self._roots, *self.seen.values()])
@@ -252,7 +251,7 @@ class CapturedState:
             self._on_entry.setdefault(key, []).append(action)
 
     def _visit(self, thing: Any) -> None:
-        kind = type(thing)  # isinstance would believe a proxy
+        kind = type(thing)  # a proxy can mislead isinstance
         if issubclass(kind, Value):
             self.values.append(thing)
         elif kind is FunctionType:
@@ -319,7 +318,7 @@ class CapturedState:
             return
         members = vars(cls)
         self._hold(*cls.__bases__, type(cls))
-        self._test("len({}) == {}", members, len(members))  # none hides a base's yet
+        self._test("len({}) == {}", members, len(members))  # a new one could hide a base's
         self._unnamed[id(cls)] = members, members.keys() - _LABELS
         for name, member in list(members.items()):
             # Operators and the engine call methods that no entered code names.

@@ -1,4 +1,4 @@
-"""The ways in which a function meets the world outside its own variables."""
+"""Input, output and other effects that a function may have outside its own variables."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ import pickle
 import random
 import sys
 from collections.abc import Callable, Iterable
-from types import CodeType, FrameType, ModuleType
+from types import BuiltinFunctionType, CodeType, FrameType, ModuleType
 from typing import Any, NamedTuple
 
 from autograd.core.mode import TRACED
@@ -16,7 +16,7 @@ from autograd.core.node import tick
 from autograd.core.value import Value
 from autograd.errors import escaped, untraceable
 from autograd.tracing.state.bytecode import globals_within, mentions, second_argument
-from autograd.tracing.state.captured import CapturedState, Origin, Test
+from autograd.tracing.state.captured import CapturedState, Origin, Test, first_failed
 from autograd.tracing.state.effects import (
     IMPORT_SYSTEM,
     THREAD_WAITS,
@@ -24,7 +24,6 @@ from autograd.tracing.state.effects import (
     is_reporter,
     outside_read,
 )
-from autograd.tracing.state.randomness import Draws
 from autograd.util.ownership import is_engine
 
 Hook = Callable[[FrameType, str, Any], None]
@@ -41,9 +40,9 @@ _OUTSIDE = "Do that outside, and pass the result as an argument"
 class Cause(NamedTuple):
     """Why a recording cannot stand for later calls."""
 
-    what: str  # follows "it"
-    where: str | None
+    what: str  # completes "since it ..."
     remedy: str
+    where: str | None = None
 
 
 def first_line(code: CodeType | None) -> str | None:
@@ -52,7 +51,7 @@ def first_line(code: CodeType | None) -> str | None:
 
 def change_of(origin: Origin) -> Cause:
     what = f"depends on state that keeps changing (`{origin.name}`)"
-    return Cause(what, first_line(origin.code), "Pass that in and out as an array")
+    return Cause(what, "Pass that in and out as an array", first_line(origin.code))
 
 
 def _may_catch_ours(name: str | None, frame: FrameType) -> bool:
@@ -70,7 +69,7 @@ def _is_python_arithmetic(frame: FrameType) -> bool:
 
 
 class Observer:
-    """Runs a function under a profile hook, and tells `reach` of the code that it runs.
+    """Runs a function under a profile hook, and tells `state` of the code that it runs.
 
     A frame is *followed* if followed code called it, or if the engine called it back and it is the
     user's: its function was reached, or shares its globals with such a one. The libraries that the
@@ -78,7 +77,8 @@ class Observer:
     """
 
     def __init__(self, roots: Iterable[Any]) -> None:
-        self.reach = CapturedState(roots)
+        self.state = CapturedState(roots)
+        self.draws = self.state.draws
         self.unwatched: Cause | None = None  # the first read that no test can stand for
         self.has_imported = self._has_changed = False
         self.catches = False  # an operation ran inside a function that may catch its errors
@@ -89,10 +89,6 @@ class Observer:
         self._results: dict[int, dict[int, Any]] = {}  # the state that calls gave to each frame
         self._loaded = 0
         self._is_strict = float_errors_raise()
-
-    @property
-    def draws(self) -> Draws:
-        return self.reach.draws
 
     def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         previous: Any = sys.getprofile()
@@ -117,22 +113,22 @@ class Observer:
 
     def finish(self) -> Cause | None:
         """Why another call may differ, if it may. Raises for a draw, or a Value left behind."""
-        reach = self.reach
+        state = self.state
         self.draws.refuse()
-        for function in reach.hidden_calls:
-            if what := outside_read(function, id(function.__self__) in reach.seen):
+        for function in state.hidden_calls:
+            if what := outside_read(function, id(function.__self__) in state.seen):
                 self._note(f"reads {what}", _OUTSIDE)
-        change = reach.change()
-        self._has_changed = change is not None or bool(reach.iterators)
-        stored = reach.stored_values(change is not None)
+        change = first_failed(state.tests)
+        self._has_changed = change is not None or bool(state.iterators)
+        stored = state.stored_values(change is not None)
         if any(value._tags & TRACED and value._node.order > self._start for value in stored):
             raise escaped()
-        if reach.iterators and self.unwatched is None:
-            name, code = reach.iterators[0]
-            return Cause(f"reaches an iterator (`{name}`)", first_line(code), _OUTSIDE)
+        if state.iterators and self.unwatched is None:
+            name, code = state.iterators[0]
+            return Cause(f"reaches an iterator (`{name}`)", _OUTSIDE, first_line(code))
         if self.catches:
             origin = Origin("the handling of floating-point errors", None)
-            reach.tests.append(Test("not {}()", (float_errors_raise,), origin))
+            state.tests.append(Test("not {}()", (float_errors_raise,), origin))
         return self.unwatched or (change and change_of(change.origin))
 
     def refuse_second_run(self, caught: str | None) -> None:
@@ -140,18 +136,16 @@ class Observer:
         if self._has_changed and caught:
             raise untraceable(f"The function changes state, and caught this: {caught}", "Mend that")
         if self._has_changed:
-            raise untraceable(
-                "The function changes both its arguments and other state",
-                "Return the new values instead",
-            )
+            cause = "The function changes both its arguments and other state"
+            raise untraceable(cause, "Return the new values instead")
 
     def _hook(self, previous: Hook | None) -> tuple[Hook, Callable[[], bool]]:
-        frames, places = self._frames, self.reach.places
+        frames, places = self._frames, self.state.places
         top: Any = sys._getframe(1)  # the innermost followed frame; at first, that of `run`
         muted: Any = None  # the frame whose calls do not count for now
         is_called = False
 
-        def slowly(frame: FrameType, event: str, arg: Any) -> None:
+        def handle_event(frame: FrameType, event: str, arg: Any) -> None:
             nonlocal top, muted, is_called
             is_called = True
             try:
@@ -171,9 +165,9 @@ class Observer:
         def hook(frame: FrameType, event: str, arg: Any) -> None:
             if event != "call":
                 if frame is top or (frame is muted and event == "return"):
-                    slowly(frame, event, arg)
+                    handle_event(frame, event, arg)
             elif muted is None and (frame.f_back is top or id(frame.f_globals) in places):
-                slowly(frame, event, arg)
+                handle_event(frame, event, arg)
 
         def chained(frame: FrameType, event: str, arg: Any) -> None:
             previous(frame, event, arg)  # type: ignore[misc]
@@ -188,7 +182,7 @@ class Observer:
             if is_direct and not code.co_flags & inspect.CO_GENERATOR:  # no `with` block of ours
                 self._operate(frame)
             return False
-        if not (is_direct or id(code) in self.reach.codes or id(namespace) in self._homes):
+        if not (is_direct or id(code) in self.state.codes or id(namespace) in self._homes):
             return False
         if is_reporter(namespace):
             if any(namespace is home for home in IMPORT_SYSTEM):
@@ -207,9 +201,9 @@ class Observer:
             self._handlers.append(frame.f_back or frame)
         if not is_direct:
             self._homes.add(id(namespace))
-            self.reach.places.add(id(namespace))
+            self.state.places.add(id(namespace))
         self._frames.append(frame)
-        self.reach.enter(code, namespace)
+        self.state.enter(code, namespace)
         found = mentions(code)
         if any(_may_catch_ours(name, frame) for name in found.handled):
             self._handlers.append(frame)
@@ -220,14 +214,14 @@ class Observer:
         if function is print:  # the stream may be written in Python
             return True
         if function in _BY_NAME and type(name := second_argument(frame)) is str:
-            self.reach.add_name(name, frame.f_code)
+            self.state.add_name(name, frame.f_code)
         elif function in _BY_NAME or function in _ANY_ATTRIBUTE:
             self._expose(frame, globals_within(frame.f_code, frame.f_lasti))
         elif function is __import__:
-            self.reach.add([sys.modules])
+            self.state.add([sys.modules])
         elif function is globals:
-            self.reach.expose_namespace(frame.f_globals, frame.f_code)
-        elif what := outside_read(function, id(function.__self__) in self.reach.seen):
+            self.state.expose_namespace(frame.f_globals, frame.f_code)
+        elif what := outside_read(function, id(function.__self__) in self.state.seen):
             self._note(f"reads {what}", _OUTSIDE)
         return False
 
@@ -236,7 +230,7 @@ class Observer:
             self._expose(frame, mentions(frame.f_code).reflects_on)  # it has more variables now
             self._frames.pop()
             self._results.pop(id(frame), None)
-            if self._frames and id(result) in self.reach.seen:
+            if self._frames and id(result) in self.state.seen:
                 self._results.setdefault(id(self._frames[-1]), {})[id(result)] = result
             while self._handlers and self._handlers[-1] is frame:
                 self._handlers.pop()
@@ -244,7 +238,7 @@ class Observer:
             self.draws.compare(counts=False)
             self.has_imported |= len(sys.modules) != self._loaded
             if isinstance(result, ModuleType):
-                self.reach.add([result])
+                self.state.add([result])
 
     def _operate(self, frame: FrameType) -> None:
         """Followed code calls the engine."""
@@ -269,7 +263,7 @@ class Observer:
         if names is not None:
             named = map(frame.f_globals.get, names)
             results = self._results.get(id(frame), {}).values()
-            self.reach.expose([*named, *frame.f_locals.values(), *results], frame.f_code)
+            self.state.expose([*named, *frame.f_locals.values(), *results], frame.f_code)
 
     def _miss(self) -> None:
         self._note("ran where a debugger or a profiler hid what it read", "Call it without that")
@@ -279,4 +273,4 @@ class Observer:
             # The innermost line in a module that the engine called back, and not a library's.
             own = [f for f in self._frames if id(f.f_globals) in self._homes]
             where = f"{own[-1].f_code.co_filename}:{own[-1].f_lineno}" if own else None
-            self.unwatched = Cause(what, where, remedy)
+            self.unwatched = Cause(what, remedy, where)
