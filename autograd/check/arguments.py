@@ -1,11 +1,10 @@
 """Which of the arguments are differentiated, and what they are called."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from autograd.check.comparison import Function
 from autograd.core.value import Value
+from autograd.engine.types import Operand
 from autograd.transforms.arguments import Argnums, select
 from autograd.util.arrays import as_floats, as_real, dtype_of
 from autograd.util.names import argument_names
@@ -36,11 +35,11 @@ class Arguments:
         self.names = [names[at] for at in self._varied]
         self.held = [n for n, kind in zip(names, kinds) if kind in {"i", "u"} - set(wanted)]
 
-    def __call__(self, *point: Any) -> Any:
+    def __call__(self, *point: Operand) -> Any:
         return self._function(*replaced(self._leaves, self._varied, point))
 
 
-def _numbers(leaf: Any) -> Any:
+def _numbers(leaf: object) -> Any:
     """A leaf as real numbers, or None for a setting such as a string or a function."""
     if isinstance(leaf, Value):
         return leaf._resolve()._data

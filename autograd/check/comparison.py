@@ -1,7 +1,5 @@
 """The engine's derivatives of a function of arrays, side by side with finite differences."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -10,6 +8,7 @@ import numpy as np
 
 from autograd.check.differences import Estimates, Ladder, moved
 from autograd.check.tolerance import Verdicts, judge, obstacle
+from autograd.engine.types import Operand
 from autograd.tracing.graph import GuardFailed
 from autograd.transforms.forward import transposed
 from autograd.transforms.tape import Tape
@@ -28,7 +27,7 @@ class Pattern(NamedTuple):
     entry: tuple[int, ...] | None
     weights: Any = None
 
-    def of(self, data: Any) -> Any:
+    def of(self, data: np.ndarray) -> np.floating:
         return np.vdot(data, self.weights) if self.entry is None else data[self.entry]
 
     def spread(self, like: Sequence[Any], factor: float = 1.0) -> list[Any]:
@@ -73,7 +72,7 @@ def cotangents_for(outputs: Sequence[Any], seed: int) -> list[Any]:
 def gradient_of(function: Function, seed: int) -> Function:
     """The gradient of a randomly weighted sum of the results, to be checked in its turn."""
 
-    def gradient(*point: Any) -> list[Any]:
+    def gradient(*point: Operand) -> list[Any]:
         tape = Tape(function, point)
         return tape.pull(cotangents_for(tape.outputs, seed), keep=False)
 
@@ -99,12 +98,12 @@ class Comparison:
         self.readings = _patterns(self.results, entries, self._weights)
         self._ladders: dict[int, tuple[Pattern, Ladder]] = {}
 
-    def _direction(self, array: int, count: int) -> Any:
+    def _direction(self, array: int, count: int) -> np.ndarray:
         """Steps in proportion keep small entries in their domain; evener ones test them too."""
         shares = self.sizes[array] / np.max(self.sizes[array])
         return signed(self.rng, shares.shape) * np.minimum(shares * (1e5 if count % 2 else 1), 1)
 
-    def _weights(self, array: int, count: int) -> Any:
+    def _weights(self, array: int, count: int) -> np.ndarray:
         return signed(self.rng, self.results[array].shape) * np.isfinite(self.results[array])
 
     def _read(self, arrays: Sequence[Any]) -> np.ndarray:
@@ -238,7 +237,7 @@ def _outcome(
     return Outcome(passed, refuted, Finding(probes[row], readings[column], reason, *numbers))
 
 
-def _sizes(x: Any) -> np.ndarray:
+def _sizes(x: np.ndarray) -> np.ndarray:
     """The size of each entry. One that has none, such as 0, takes that of the others."""
     sizes = np.abs(x)
     has_size = np.isfinite(sizes) & (sizes > 1e-280)

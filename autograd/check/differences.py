@@ -1,7 +1,5 @@
 """Finite differences over a ladder of steps, with an estimate of their own error."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -22,7 +20,7 @@ def moved(point: Sequence[Any], direction: Sequence[Any], step: float) -> list[A
     ]
 
 
-def extrapolated(coarse: Any, fine: Any, shrinkage: float) -> Any:
+def extrapolated(coarse: np.ndarray, fine: np.ndarray, shrinkage: float) -> np.ndarray:
     """Richardson's limit of two estimates, whose leading errors are in the ratio `shrinkage`."""
     return fine + (fine - coarse) / (shrinkage - 1)
 

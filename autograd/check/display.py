@@ -1,7 +1,5 @@
 """Reports as text and as HTML, from one description."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -71,7 +69,7 @@ def _table(rows: list[str]) -> str:
     return f'<table style="{style}">{body}</table>' if rows else ""
 
 
-def summary(data: Any) -> str:
+def summary(data: object) -> str:
     """An array on one line: its numbers if they are few, and their range if not."""
     if not isinstance(data, np.ndarray | np.generic | float):
         return repr(data)

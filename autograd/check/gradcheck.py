@@ -1,9 +1,6 @@
 """`gradcheck`: compare the whole function with differences, and explain any mismatch."""
 
-from __future__ import annotations
-
 import operator
-from typing import Any
 
 import numpy as np
 
@@ -30,7 +27,7 @@ from autograd.util.trees import leaves
 
 
 def gradcheck(
-    function: Function, *args: Any, order: int = 2, argnums: Argnums | None = None, seed: int = 0
+    function: Function, *args: object, order: int = 2, argnums: Argnums | None = None, seed: int = 0
 ) -> Report:
     """Check the derivatives of `function` at `args` against finite differences, in float64.
 

@@ -1,7 +1,5 @@
 """One run of a function, as the list of its primitives with the numbers that each really got."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +10,7 @@ from autograd.check.comparison import Function
 from autograd.check.origins import Log, Origin, OriginTrace
 from autograd.engine.operation import stop
 from autograd.engine.traits import Family
+from autograd.engine.types import Operand
 from autograd.tracing.graph import Graph, Step
 from autograd.tracing.trace import record
 from autograd.util.arrays import is_float
@@ -53,7 +52,7 @@ class History:
     def _run(self, graph: Graph, inputs: list[Datum]) -> list[Any]:
         return graph.replay(inputs, self._call, guarded=False)
 
-    def _call(self, step: Step, args: list[Any]) -> Any:
+    def _call(self, step: Step, args: list[Any]) -> Datum | tuple[Datum, ...]:
         args = list(map(_datum, args))
         if step.op.family is Family.SUBROUTINE:
             out: Any = tuple(map(_datum, self._run(step.kwargs["body"].graph, args)))
@@ -77,18 +76,18 @@ class History:
                 return tuple(step.kwargs["body"].graph.replay(args, apply))
             return step.op.apply(*map(widened, args), **widened_keywords(step.kwargs))
 
-        def function(*point: Any) -> list[Any]:
+        def function(*point: Operand) -> list[Any]:
             outputs = self.recording.graph.replay([*point, *self.captured], apply)
             return self.recording.result_leaves(outputs)
 
         return function
 
 
-def _datum(x: Any) -> Datum:
+def _datum(x: object) -> Datum:
     return x if isinstance(x, Datum) else Datum(x)
 
 
-def _is_narrow(x: Any) -> bool:
+def _is_narrow(x: object) -> bool:
     return isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "f" and x.itemsize < 8
 
 

@@ -1,12 +1,11 @@
 """`find_nan`: follow each NaN or infinity in the result and the gradient back to its source."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.check.arguments import Arguments
 from autograd.check.blame import subscript
@@ -17,6 +16,7 @@ from autograd.check.origins import Line
 from autograd.core.mode import no_grad
 from autograd.engine.operation import identity
 from autograd.engine.traits import Family, MaskRule
+from autograd.engine.types import Operand
 from autograd.transforms.arguments import Argnums
 from autograd.transforms.tape import Tape
 from autograd.util.arrays import filled_like, is_float
@@ -55,7 +55,7 @@ class NanReport(Displayed):
         return Page("failed", headline, (), facts)
 
 
-def find_nan(function: Function, *args: Any, argnums: Argnums | None = None) -> NanReport | None:
+def find_nan(function: Function, *args: object, argnums: Argnums | None = None) -> NanReport | None:
     """The first operation whose NaN or infinity reaches the result or the gradient, or None.
 
     One that is discarded on the way, as by `np.where`, does not count. The gradient is that of
@@ -68,7 +68,7 @@ def find_nan(function: Function, *args: Any, argnums: Argnums | None = None) -> 
     """
     arguments = Arguments(function, args, argnums)
 
-    def results_and_gradient(*point: Any) -> Any:
+    def results_and_gradient(*point: Operand) -> tuple[list[Any], list[Any]]:
         tape = Tape(arguments, point)
         ones = [filled_like(y, 1) if is_float(y) else None for y in tape.outputs]
         return tape.outputs, tape.pull(ones)
@@ -144,7 +144,7 @@ def _used(call: Call, spoilt: list[Any], suspects: list[Any]) -> list[Any]:
         for at in positions:
             args[at] = np.where(suspects[at], 0.5, args[at])
 
-    def apply(*point: Any) -> Any:
+    def apply(*point: Operand) -> Any:
         return op.apply(*replaced(args, positions, point), **call.step.kwargs)
 
     dye = [None if mask is None else np.where(mask, np.nan, 0.0) for mask in spoilt]
@@ -152,7 +152,7 @@ def _used(call: Call, spoilt: list[Any], suspects: list[Any]) -> list[Any]:
     return [np.isnan(arrived.get(at, 0.0)) for at in range(len(args))]
 
 
-def _not_finite(data: Any) -> np.ndarray:
+def _not_finite(data: ArrayLike) -> np.ndarray:
     return np.asarray(~np.isfinite(data) if is_float(data) else False)
 
 
@@ -163,12 +163,12 @@ def _gathered(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.any(mask, stretched).reshape(shape)
 
 
-def _first_entry(data: Any, mask: np.ndarray) -> tuple[float, tuple[int, ...]]:
+def _first_entry(data: ArrayLike, mask: np.ndarray) -> tuple[float, tuple[int, ...]]:
     entry = tuple(np.argwhere(mask)[0].tolist())
     return float(np.asarray(data)[entry]), entry
 
 
-def _report(call: Call, at: Datum, mask: Any, reaches: str, source: str | None) -> NanReport:
+def _report(call: Call, at: Datum, mask: np.ndarray, reaches: str, source: str | None) -> NanReport:
     number, entry = _first_entry(at.data, mask)
     line, rule = call.origin
     if rule is None:

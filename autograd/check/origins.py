@@ -3,8 +3,6 @@
 Only `gradcheck` and `find_nan` run one, so no other run pays for it.
 """
 
-from __future__ import annotations
-
 import bisect
 import inspect
 import linecache
@@ -105,7 +103,7 @@ class OriginTrace(Trace):
     def around_rules(self, step: backward.Step) -> backward.Step:
         log = self.log
 
-        def noted(node: Node, g: Any) -> None:
+        def noted(node: Node, g: object) -> None:
             inputs = [log.data.get(parent, arg) for parent, arg in zip(node.parents, node.args)]
             cotangent = g._data if isinstance(g, Value) else g
             rule = Rule(operation_of(node).name, str(node.scope or ""), inputs, cotangent)

@@ -1,7 +1,5 @@
 """What `gradcheck` found."""
 
-from __future__ import annotations
-
 import dataclasses
 from typing import Any, NamedTuple
 

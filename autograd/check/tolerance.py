@@ -1,7 +1,5 @@
 """What a ladder of differences says of claimed derivatives: right, wrong, or no telling."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,12 +1,11 @@
 """From a graph to native steps and NumPy calls, strung together as one Python function."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.compiler.codegen import llvm
 from autograd.compiler.codegen.builder import module
@@ -72,7 +71,9 @@ def _buffers_used(step: list[Kernel] | Tensor, fused: Fused) -> list[Buffer]:
     return fused.read_by(step)
 
 
-def _string_together(steps: list[Any], lowered: Lowered, fused: Fused, link: Any) -> Any:
+def _string_together(
+    steps: list[Any], lowered: Lowered, fused: Fused, link: Callable[[Segment], Callable[..., Any]]
+) -> Callable[..., Any]:
     if len(steps) == 1 and steps[0].outputs is fused.outputs:
         return link(steps[0])
 
@@ -90,10 +91,10 @@ def _string_together(steps: list[Any], lowered: Lowered, fused: Fused, link: Any
             return source.constant(buffer.constant)
         return f"b{numbers.setdefault(buffer, len(numbers))}"
 
-    def names(buffers: Any) -> str:
+    def names(buffers: list[Buffer]) -> str:
         return "".join(f"{name(buffer)}, " for buffer in buffers)
 
-    def argument(arg: Any) -> str:
+    def argument(arg: object) -> str:
         if type(arg) is not TensorArg:
             return source.constant(arg)
         text = name(fused.buffers[arg.tensor.base])
@@ -133,11 +134,11 @@ def _string_together(steps: list[Any], lowered: Lowered, fused: Fused, link: Any
     return run if len(steps) == 1 else np.errstate(all="ignore")(run)
 
 
-def _caller(step: Step) -> Any:
+def _caller(step: Step) -> Callable[..., list[Any]]:
     """The function that runs one primitive, and gives its results as arrays of their own."""
     forward, specs = functools.partial(step.op.forward, **step.kwargs), step.spec
 
-    def call(*args: Any) -> list[Any]:
+    def call(*args: ArrayLike) -> list[Any]:
         out = forward(*args)
         if type(specs) is not list:
             return [_as_result(out, specs, args)]
@@ -146,7 +147,7 @@ def _caller(step: Step) -> Any:
     return call
 
 
-def _as_result(out: Any, spec: Spec, args: tuple[Any, ...]) -> Any:
+def _as_result(out: Any, spec: Spec, args: tuple[Any, ...]) -> np.ndarray | np.generic:
     if type(out) is np.ndarray and out.shape == spec.shape and out.dtype is spec.dtype:
         if out.base is None and out.flags.c_contiguous and id(out) not in map(id, args):
             return out

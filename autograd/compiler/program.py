@@ -1,13 +1,11 @@
 """A compiled graph: machine code where that can run, and NumPy's steps elsewhere."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 import warnings
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.compiler.replay import contiguous, replay
 from autograd.compiler.runtime.cpython import layout_is_known
@@ -30,7 +28,7 @@ class Program:
         else:
             self.steps, self.llvm, self.run = [], "", functools.partial(replay, graph)
 
-    def __call__(self, *inputs: Any) -> Any:
+    def __call__(self, *inputs: ArrayLike) -> tuple[np.ndarray, ...]:
         """The outputs, for inputs of any layout."""
         outputs = self.run(*inputs)
         if outputs is None:

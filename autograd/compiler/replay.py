@@ -1,20 +1,19 @@
 """Running a graph by NumPy alone, with the same inputs and outputs as machine code."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.engine.traits import Family
 from autograd.tracing.graph import Graph, Spec, Step, check_result
 
 
-def contiguous(data: Any, spec: Spec) -> np.ndarray:
+def contiguous(data: ArrayLike, spec: Spec) -> np.ndarray:
     return np.require(data, spec.dtype, ["C", "A", "E"]).view(spec.dtype)
 
 
-def replay(graph: Graph, *inputs: Any) -> tuple[Any, ...] | None:
+def replay(graph: Graph, *inputs: ArrayLike) -> tuple[Any, ...] | None:
     if not all(map(_fits, inputs, graph.inputs)):
         return None
     given = [
@@ -25,7 +24,7 @@ def replay(graph: Graph, *inputs: Any) -> tuple[Any, ...] | None:
         return tuple(np.array(y, order="C")[()] for y in graph.replay(given, _forward))
 
 
-def _fits(x: Any, spec: Spec) -> bool:
+def _fits(x: object, spec: Spec) -> bool:
     is_array = (type(x) is np.ndarray and x.flags.c_contiguous) or isinstance(x, np.generic | float)
     return is_array and Spec.of(x)[:2] == spec[:2]
 

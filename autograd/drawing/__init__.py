@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from autograd.drawing.layout import Drawing
 
 
-def draw(subject: Any, /, *args: Any, primitives: bool = False, max_nodes: int = 120) -> Drawing:
+def draw(subject: object, /, *args: Any, primitives: bool = False, max_nodes: int = 120) -> Drawing:
     """The graph behind a Value (or nested Values), or that of a function called with `args`.
 
     The result is a `graphviz.Digraph` that shows itself in a notebook, and whose `pipe` and

@@ -1,7 +1,5 @@
 """A compiled function as boxes: one for each fused nest of loops, and each call to NumPy."""
 
-from __future__ import annotations
-
 import textwrap
 from collections import Counter, defaultdict
 from typing import Any

@@ -1,7 +1,5 @@
 """A `graphviz.Digraph` that is laid out in this process, by the engine that pygraphviz carries."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import threading
@@ -31,7 +29,9 @@ class Drawing(graphviz.Digraph):
     def __repr__(self) -> str:
         return "<drawing of a graph: trust the notebook to see it, or call .render()>"
 
-    def _pipe_lines(self, engine: str, format: str, lines: Iterable[str], **options: Any) -> bytes:
+    def _pipe_lines(
+        self, engine: str, format: str, lines: Iterable[str], **options: str | None
+    ) -> bytes:
         try:
             import pygraphviz
         except ImportError as error:
@@ -46,7 +46,7 @@ class Drawing(graphviz.Digraph):
     def _pipe_lines_string(self, *args: Any, encoding: str, **options: Any) -> str:
         return self._pipe_lines(*args, **options).decode(encoding)
 
-    def _render(self, engine: str, format: str, source: str, **options: Any) -> str:
+    def _render(self, engine: str, format: str, source: str, **options: str | None) -> str:
         variant = {key: options[key] for key in ("renderer", "formatter")}
         target = Path(options["outfile"] or get_outfile(source, format=format, **variant))
         if options["raise_if_result_exists"] and target.exists():

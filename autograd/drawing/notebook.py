@@ -1,11 +1,9 @@
 """The HTML form of a Value. Its colours are translucent or inherited, so it suits any theme."""
 
-from __future__ import annotations
-
 import html
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.core.value import Value
 from autograd.drawing import summary
@@ -38,7 +36,7 @@ def card(value: Value) -> str:
     )
 
 
-def _numbers(data: Any) -> str:
+def _numbers(data: ArrayLike) -> str:
     grid = summary.grid(data, ROWS, COLUMNS)
     if not grid:
         lines = summary.statistics(data)

@@ -1,12 +1,11 @@
 """From nodes to boxes: one for each result of an operation, as the user called it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Container
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.core.mode import USER_TAG
 from autograd.core.node import Node
@@ -131,7 +130,7 @@ def _sources(node: Node, shown: set[Node]) -> dict[Any, Any]:
     return {key: x for key, x in found.items() if isinstance(x, Node) or np.size(x) > 1}
 
 
-def _leaf(source: Any, subject: Subject, clusters: tuple[Scope, ...]) -> Box:
+def _leaf(source: Node | ArrayLike, subject: Subject, clusters: tuple[Scope, ...]) -> Box:
     """Parameters and single numbers belong to the layer that uses them, and data does not."""
     if not isinstance(source, Node):
         return Box(Role.CONSTANT, data=source, clusters=() if np.ndim(source) else clusters)

@@ -1,13 +1,11 @@
 """How boxes look. All text stands on a fill of its own, so it reads on any background."""
 
-from __future__ import annotations
-
 import html
 import math
 from collections import Counter, defaultdict
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.drawing import summary
 from autograd.drawing.boxes import Box, Role
@@ -83,7 +81,9 @@ class Shades:
         return GRADIENTS[round((1 - share) * (len(GRADIENTS) - 1))]
 
 
-def _fill(graph: Any, boxes: list[Box], depth: int, ids: dict[Box, str], shades: Shades) -> None:
+def _fill(
+    graph: Drawing, boxes: list[Box], depth: int, ids: dict[Box, str], shades: Shades
+) -> None:
     """Add the boxes, each within its clusters from `depth` inwards."""
     members: dict[Scope, list[Box]] = defaultdict(list)
     sizes = Counter(box.clusters[depth] for box in boxes if len(box.clusters) > depth)
@@ -137,8 +137,8 @@ def _label(box: Box, shades: Shades) -> str:
     return f"<{_table([[row] for row in rows], frame)}>"
 
 
-def _numbers(data: Any) -> str:
-    if type(data) is Spec:
+def _numbers(data: ArrayLike | Spec) -> str:
+    if isinstance(data, Spec):
         return _text("numbers not kept", FAINT)
     grid = summary.grid(data, ROWS, COLUMNS)
     lines = grid or [[line] for line in summary.statistics(data)]

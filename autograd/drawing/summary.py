@@ -1,16 +1,14 @@
 """An array in a few words, for drawings and for the HTML form of a Value."""
 
-from __future__ import annotations
-
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.util.arrays import dtype_of, shape_of
 
 
-def has_nan(data: Any) -> bool:
+def has_nan(data: object) -> bool:
     if isinstance(data, float):
         return math.isnan(data)
     return isinstance(data, np.ndarray | np.floating) and bool(np.isnan(data).any())
@@ -20,19 +18,19 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def number(x: Any) -> str:
+def number(x: np.generic) -> str:
     if dtype_of(x).kind != "f":
         return str(x)
     return "NaN" if np.isnan(x) else f"{x:.4g}"
 
 
-def shape_and_dtype(data: Any) -> str:
+def shape_and_dtype(data: object) -> str:
     """As in "(3, 2) float32". What is usual goes unsaid: no axes, and float64."""
     is_usual = type(data) is int or dtype_of(data) == np.float64
     return f"{shape_of(data) or ''} {'' if is_usual else dtype_of(data)}".strip()
 
 
-def grid(data: Any, rows: int, columns: int) -> list[list[str]]:
+def grid(data: ArrayLike, rows: int, columns: int) -> list[list[str]]:
     """The numbers as a table, or nothing if they do not fit in one of this size."""
     if np.ndim(data) > 2 or not np.size(data):
         return []
@@ -42,7 +40,7 @@ def grid(data: Any, rows: int, columns: int) -> list[list[str]]:
     return [[number(x) for x in row] for row in table]
 
 
-def statistics(data: Any) -> list[str]:
+def statistics(data: ArrayLike) -> list[str]:
     """A few lines on an array that is too large to show."""
     data = np.asarray(data)
     if not data.size:
@@ -71,7 +69,7 @@ def is_alarming(text: str) -> bool:
     return text.endswith(("NaN", "inf"))
 
 
-def printable(text: Any) -> str:
+def printable(text: object) -> str:
     """A user's text, with what XML cannot hold spelled out as Python would."""
     return "".join(
         c if c.isprintable() or c in "\u00a0\u3000" else ascii(c)[1:-1] for c in str(text)

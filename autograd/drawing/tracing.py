@@ -1,7 +1,5 @@
 """The nodes to draw: those behind some Values, or those that a call of a function makes."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -14,6 +12,7 @@ from autograd.core.value import Value
 from autograd.drawing.boxes import Box, Role
 from autograd.engine.operation import identity, operand
 from autograd.engine.saving import Freed
+from autograd.engine.types import Operand
 from autograd.errors import TraceError
 from autograd.jit_cache.signature import Invocation
 from autograd.ops.elementwise.copies import cast
@@ -32,7 +31,7 @@ class Subject(NamedTuple):
     output_names: dict[int, str] = {}  # noqa: RUF012 (never changed)
 
 
-def of_values(tree: Any) -> Subject:
+def of_values(tree: object) -> Subject:
     named = zip(leaf_names(tree, ""), flatten_results(tree)[0])
     results = {y._resolve()._node: path for path, y in named if isinstance(y, Value)}
     if not results:
@@ -50,7 +49,7 @@ def of_function(function: Callable[..., Any], args: tuple[Any, ...]) -> Subject:
     paths: list[str] = []
     placeholders: list[Any] = []
 
-    def watched(*inputs: Any) -> Any:
+    def watched(*inputs: Operand) -> Any:
         result = call.bind(function)(*inputs)
         paths.extend(leaf_names(result, ""))
         for path, y in zip(paths, flatten_results(result)[0]):

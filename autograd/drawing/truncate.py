@@ -1,7 +1,5 @@
 """Cutting a large graph down to its start, its end and its first NaN."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections import Counter, defaultdict
 

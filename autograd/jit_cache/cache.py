@@ -6,10 +6,11 @@ import functools
 import threading
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.core.mode import MODE
 from autograd.core.value import Value, as_visible
@@ -115,7 +116,7 @@ class Variant:
 def _errors_as_guards(run: Callable[..., Any]) -> Callable[..., Any]:
     """For a function that may catch what one of its steps raises, and so has to be called."""
 
-    def guarded(*inputs: Any) -> Any:
+    def guarded(*inputs: ArrayLike) -> Any:
         try:
             return run(*inputs)
         except Exception:
@@ -130,7 +131,7 @@ def _writes_to_alias_or_copy(call: Invocation, recording: Recording, arrays: lis
     return any(map(call.is_converted, recording.written)) or recording.writes_overlap(inputs)
 
 
-def _overlaps(x: Any, arrays: list[Any]) -> bool:
+def _overlaps(x: object, arrays: list[Any]) -> bool:
     return type(x) is np.ndarray and any(np.may_share_memory(x, array) for array in arrays)
 
 
@@ -259,7 +260,7 @@ class Compiled(Transformed):
             )
         return self.__wrapped__(*args, **kwargs)
 
-    def _keep(self, cache: OrderedDict[Any, Any], key: Any, entry: Any) -> None:
+    def _keep(self, cache: OrderedDict[Any, Any], key: Hashable, entry: Variants | Budget) -> None:
         with self._lock:
             cache[key] = entry
             cache.move_to_end(key)

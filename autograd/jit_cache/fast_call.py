@@ -9,14 +9,13 @@
 It checks the containers, and leaves the arrays to native code.
 """
 
-from __future__ import annotations
-
 import itertools
 import pickle
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.core.mode import MODE
 from autograd.core.value import Value
@@ -29,7 +28,7 @@ from autograd.util.trees import Structure, flatten_arguments, is_list_of_numbers
 MISS = object()
 
 
-def _numbers(value: Any) -> Any:
+def _numbers(value: object) -> ArrayLike | None:
     """The data of an untracked Value. Otherwise None, which the program takes for a miss."""
     if not isinstance(value, Value):
         return None
@@ -37,7 +36,7 @@ def _numbers(value: Any) -> Any:
     return None if value._tags & MODE.get().visible else value._data
 
 
-def _leaves_if(structure: Structure, tree: Any) -> list[Any] | None:
+def _leaves_if(structure: Structure, tree: object) -> list[Any] | None:
     leaves, found = flatten_arguments(tree)
     return leaves if found == structure else None
 

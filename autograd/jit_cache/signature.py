@@ -1,7 +1,5 @@
 """What must be the same about two calls for one compiled program to serve both."""
 
-from __future__ import annotations
-
 import copy
 import pickle
 from collections.abc import Callable
@@ -11,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from autograd.core.value import Value
+from autograd.engine.types import Operand
 from autograd.ops.indexing.assignment import is_users_leaf
 from autograd.tracing.arguments import containers, has_own_meaning, is_rearranged
 from autograd.tracing.graph import Spec
@@ -40,7 +39,7 @@ class Identity:
         return isinstance(other, Identity) and other.key == self.key
 
 
-def _is_array(leaf: Any) -> bool:
+def _is_array(leaf: object) -> bool:
     if isinstance(leaf, Value):
         return True
     if isinstance(leaf, np.generic):
@@ -48,7 +47,7 @@ def _is_array(leaf: Any) -> bool:
     return type(leaf) is float or (isinstance(leaf, np.ndarray) and not has_own_meaning(leaf))
 
 
-def _is_array_like(leaf: Any) -> bool:
+def _is_array_like(leaf: object) -> bool:
     return is_list_of_numbers(leaf) or has_own_meaning(leaf)
 
 
@@ -110,7 +109,7 @@ class Invocation:
     def bind(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """`function` as a function of the traced leaves."""
 
-        def of_inputs(*inputs: Any) -> Any:
+        def of_inputs(*inputs: Operand) -> Any:
             leaves = replaced(self.leaves, self.traced, inputs)
             for at in self.lists:
                 leaves[at] = copy.deepcopy(leaves[at])
@@ -132,7 +131,7 @@ class Invocation:
         return data is not leaf and not (isinstance(leaf, np.ndarray) and data.base is leaf)
 
 
-def key_orders(tree: Any) -> tuple[Any, ...]:
+def key_orders(tree: object) -> tuple[Any, ...]:
     if isinstance(tree, dict):
         return (*tree, *[key for item in tree.values() for key in key_orders(item)])
     if isinstance(tree, tuple | list) and not is_list_of_numbers(tree):

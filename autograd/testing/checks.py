@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import copy
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autograd as ag
 from autograd.check.comparison import Function, signed
 from autograd.core.value import constant
+from autograd.engine.types import Array, Operand
 from autograd.testing.differences import slope
 from autograd.testing.strategies import Example
 from autograd.util.arrays import is_float
@@ -38,58 +40,58 @@ class Case:
         self.direction = [signed(rng, x.shape).astype(x.dtype) for x in self.point]
         self.weights = [signed(rng, (2, *np.shape(y))) for y in self.expected]
 
-    def arguments(self, point: Any) -> list[Any]:
+    def arguments(self, point: Sequence[Operand]) -> list[Any]:
         return replaced(self.call.args, self.varying, point)
 
-    def at(self, args: Any) -> Case:
+    def at(self, args: Sequence[Operand]) -> Case:
         """The same case with other arguments, which may be traced."""
         moved = copy.copy(self)
         moved.call = self.call._replace(args=list(args))
         moved.point = [args[at] for at in self.varying]
         return moved
 
-    def results_and_gradient(self, *args: Any) -> Any:
+    def results_and_gradient(self, *args: Operand) -> tuple[list[Any], tuple[Array, ...]]:
         """As a function of all the arguments, the constants too."""
         case = self.at(args)
         return case.results(*case.point), case.gradient(*case.point) if case.differentiable else ()
 
-    def results(self, *point: Any) -> list[Any]:
+    def results(self, *point: Operand) -> list[Any]:
         return ag.leaves(self.function(*self.arguments(point), **self.call.keywords))
 
-    def score(self, results: list[Any]) -> Any:
+    def score(self, results: list[Any]) -> Operand:
         """One number from all the results. It is curved, so that cotangents vary too."""
         terms = zip(results, self.weights)
         return sum(np.sum(y * (a + b * y / 4)) for y, (a, b) in terms if is_float(y))
 
-    def loss(self, *point: Any) -> Any:
+    def loss(self, *point: Operand) -> Any:
         return self.score(self.results(*point))
 
-    def floats(self, *point: Any) -> list[Any]:
+    def floats(self, *point: Operand) -> list[Any]:
         """The results that have a derivative."""
         return [y for y in self.results(*point) if is_float(y)]
 
-    def reference_results(self, *point: Any) -> list[Any]:
+    def reference_results(self, *point: Operand) -> list[Any]:
         args = [np.asarray(x, np.float64) if is_float(x) else x for x in self.arguments(point)]
         return ag.leaves(self.reference(*args, **self.call.keywords))
 
-    def reference_loss(self, *point: Any) -> Any:
+    def reference_loss(self, *point: Operand) -> Any:
         return self.score(self.reference_results(*point))
 
-    def reference_tangent(self) -> Any:
+    def reference_tangent(self) -> np.ndarray:
         """The slope of all of `floats` along `direction`, as one vector."""
 
-        def flat(*point: Any) -> Any:
+        def flat(*point: Operand) -> Array:
             return ag.flatten([y for y in self.reference_results(*point) if is_float(y)])[0]
 
         return slope(flat, self.point, self.direction)
 
-    def gradient(self, *point: Any) -> Any:
+    def gradient(self, *point: Operand) -> tuple[Array, ...]:
         return ag.grad(self.loss, tuple(range(len(point))))(*point)
 
-    def gradient_slope(self) -> Any:
+    def gradient_slope(self) -> np.ndarray:
         return slope(lambda *x: ag.flatten(self.gradient(*x))[0], self.point, self.direction)
 
-    def jacobian(self, mode: str) -> Any:
+    def jacobian(self, mode: str) -> list[tuple[np.ndarray, ...]]:
         return ag.jacobian(self.floats, tuple(range(len(self.point))), mode)(*self.point)
 
     def assert_same(self, what: str, actual: Any, expected: Any) -> None:
@@ -99,7 +101,9 @@ class Case:
         for ours, theirs in zip(actual, expected):
             _assert_close(what, _plain(ours), theirs, ROUNDING[self.width] * is_float(theirs))
 
-    def assert_near(self, what: str, actual: Any, differenced: Any, scale: float = 1) -> None:
+    def assert_near(
+        self, what: str, actual: ArrayLike, differenced: ArrayLike, scale: float = 1
+    ) -> None:
         what = f"{what} (against finite differences)"
         _assert_close(what, actual, differenced, DIFFERENCING[self.width], scale)
 
@@ -140,7 +144,7 @@ def second_derivative(case: Case) -> None:
     if not case.differentiable:
         return
 
-    def along(*point: Any) -> Any:
+    def along(*point: Operand) -> Operand:
         return sum(np.sum(g * v) for g, v in zip(case.gradient(*point), case.direction))
 
     actual = ag.grad(along, tuple(range(len(case.point))))(*case.point)
@@ -248,11 +252,11 @@ SAMPLED_CHECKS: dict[Check, int] = {
 COSTLY_CHECKS: dict[Check, int] = {compiled: 1, compiled_batch: 1}
 
 
-def _plain(x: Any) -> np.ndarray:
+def _plain(x: Operand) -> np.ndarray:
     return np.asarray(x.data if isinstance(x, ag.Value) else x)
 
 
-def _assert_alike(what: str, actual: Any, expected: Any) -> None:
+def _assert_alike(what: str, actual: Sequence[Operand], expected: Sequence[Operand]) -> None:
     ours, theirs = (
         [f"{x.dtype}{list(x.shape)}" for x in map(_plain, xs)] for xs in (actual, expected)
     )
@@ -260,7 +264,9 @@ def _assert_alike(what: str, actual: Any, expected: Any) -> None:
         raise AssertionError(f"{what} has the types {ours}, not {theirs}.")
 
 
-def _assert_close(what: str, actual: Any, expected: Any, error: float, scale: float = 1) -> None:
+def _assert_close(
+    what: str, actual: ArrayLike, expected: ArrayLike, error: float, scale: float = 1
+) -> None:
     actual, expected = np.asarray(actual, np.float64), np.asarray(expected, np.float64)
     scale = np.max(np.abs(expected), initial=scale, where=np.isfinite(expected))
     if not np.allclose(actual, expected, rtol=0, atol=error * scale):

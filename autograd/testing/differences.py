@@ -1,7 +1,5 @@
 """Finite differences: derivatives that owe nothing to any rule."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,7 +10,9 @@ from autograd.check.differences import extrapolated, moved
 STEP = 2.0**-15
 
 
-def slope(function: Callable[..., Any], point: Sequence[Any], direction: Sequence[Any]) -> Any:
+def slope(
+    function: Callable[..., Any], point: Sequence[Any], direction: Sequence[Any]
+) -> np.ndarray:
     """The derivative of `function(*point)` along `direction`, in float64.
 
     It is a five-point central difference, whose error is of the order of `STEP` to the fourth.
@@ -21,7 +21,7 @@ def slope(function: Callable[..., Any], point: Sequence[Any], direction: Sequenc
     3.0
     """
 
-    def at(step: float) -> Any:
+    def at(step: float) -> np.ndarray:
         return np.asarray(function(*moved(point, direction, step)), np.float64)
 
     coarse, fine = ((at(step) - at(-step)) / (2 * step) for step in (2 * STEP, STEP))

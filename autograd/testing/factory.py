@@ -1,7 +1,5 @@
 """From an operation and its domain to a Hypothesis test of it."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Callable, Sequence
 

@@ -1,7 +1,5 @@
 """What to call an operation with: numbers from a `Domain`, in shapes and keywords from a `Form`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -9,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
+from numpy.typing import DTypeLike
 
 Shape = tuple[int, ...]
 CELLS = 1000
@@ -28,7 +27,7 @@ class Domain(NamedTuple):
     high: float
     kind: type = float
 
-    def at(self, cells: np.ndarray, precision: Any) -> np.ndarray:
+    def at(self, cells: np.ndarray, precision: DTypeLike) -> np.ndarray:
         numbers = np.asarray(self.low + (self.high - self.low) * (cells + 0.5) / CELLS)
         if self.kind is float:
             return numbers.astype(precision)

@@ -15,7 +15,7 @@ class Source:
         self.lines: list[str] = []
         self._constants: dict[int, str] = {}
 
-    def constant(self, thing: Any) -> str:
+    def constant(self, thing: object) -> str:
         """A name by which the function can refer to any object."""
         name = self._constants.setdefault(id(thing), f"c{len(self._constants)}")
         self.names[name] = thing

@@ -42,15 +42,15 @@ I8, I32, I64, POINTER = Type("u", 8), Type("i", 32), Type("i", 64), Type("p", 64
 
 
 def _arithmetic(floats: str, signed: str, unsigned: str = "") -> tuple[Any, Any]:
-    def method(self: Reg, other: Any) -> Reg:
+    def method(self: Reg, other: Reg | float) -> Reg:
         name = {"f": floats, "i": signed}.get(self.type.kind, unsigned or signed)
         return self.code.emit(self.type, f"{name} {self}, {self.same(other).name}")
 
     return method, lambda self, other: method(self.same(other), self)
 
 
-def _comparison(floats: str, integers: str) -> Any:
-    def method(self: Reg, other: Any) -> Reg:
+def _comparison(floats: str, integers: str) -> Callable[[Reg, Reg | float], Reg]:
+    def method(self: Reg, other: Reg | float) -> Reg:
         sign = "" if integers in ("eq", "ne") else "s" if self.type.kind == "i" else "u"
         test = f"fcmp {floats}" if self.type.kind == "f" else f"icmp {sign}{integers}"
         return self.code.emit(self.type.like("b", 1), f"{test} {self}, {self.same(other).name}")
@@ -72,9 +72,9 @@ class Reg:
     def __str__(self) -> str:
         return f"{self.type} {self.name}"
 
-    def same(self, other: Any) -> Reg:
+    def same(self, other: Reg | float) -> Reg:
         """A register as it is, or a number in this one's type."""
-        return other if type(other) is Reg else self.code.number(other, self.type)
+        return other if isinstance(other, Reg) else self.code.number(other, self.type)
 
     __add__, __radd__ = _arithmetic("fadd", "add")
     __sub__, __rsub__ = _arithmetic("fsub", "sub")
@@ -106,7 +106,7 @@ class Reg:
     def bits_as(self, kind: str) -> Reg:
         return self.convert("bitcast", self.type.like(kind))
 
-    def intrinsic(self, name: str, *others: Any, result: Type | None = None) -> Reg:
+    def intrinsic(self, name: str, *others: Reg | float, result: Type | None = None) -> Reg:
         kind, bits, lanes = self.type
         suffix = f"{f'v{lanes}' if lanes > 1 else ''}{'f' if kind == 'f' else 'i'}{bits}"
         args = [self, *map(self.same, others)]
@@ -139,10 +139,10 @@ class Reg:
 
     # Pointers
 
-    def at(self, index: Any, element: Type = I8) -> Reg:
+    def at(self, index: Reg | int, element: Type = I8) -> Reg:
         if type(index) is int and not index:
             return self
-        position = index if type(index) is Reg else f"i64 {int(index)}"
+        position = index if isinstance(index, Reg) else f"i64 {int(index)}"
         return self.code.emit(POINTER, f"getelementptr {element}, {self}, {position}")
 
     def load(self, type: Type) -> Reg:
@@ -151,7 +151,7 @@ class Reg:
     def store(self, value: Reg) -> None:
         self.code.lines.append(f"store {value}, {self}, align {value.type.bits // 8}")
 
-    def word(self, index: Any, type: Type = I64) -> Reg:
+    def word(self, index: Reg | int, type: Type = I64) -> Reg:
         """An entry of a table of 64-bit words."""
         return self.at(index, I64).load(type)
 
@@ -258,14 +258,14 @@ class Code:
     @contextmanager
     def loop(
         self,
-        start: Any,
-        stop: Any,
+        start: Reg | int,
+        stop: Reg | int,
         step: int = 1,
         carried: Sequence[Reg] = (),
         may_skip: bool = False,
     ) -> Iterator[Loop]:
         """`for index in range(start, stop, step)`, which runs at least once unless `may_skip`."""
-        start = start if type(start) is Reg else self.number(start)
+        start = start if isinstance(start, Reg) else self.number(start)
         body, after, before = self._label(), self._label(), self.block
         if may_skip:
             self.lines.append(f"br {start < stop}, label %{body}, label %{after}")

@@ -1,14 +1,12 @@
 """The processor that code is made for, and LLVM, which makes it."""
 
-from __future__ import annotations
-
 import functools
 import os
 import weakref
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-import llvmlite.binding as llvm
+from llvmlite import binding
 
 
 class Machine(NamedTuple):
@@ -21,12 +19,12 @@ class Machine(NamedTuple):
 
 @functools.cache
 def host() -> Machine:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    triple, features = llvm.get_process_triple(), llvm.get_host_cpu_features()
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    triple, features = binding.get_process_triple(), binding.get_host_cpu_features()
     vector_bytes = 64 if features.get("avx512f") else 32 if features.get("avx") else 16
     registers = 16 if triple.startswith("x86") and vector_bytes < 64 else 32
-    return Machine(triple, llvm.get_host_cpu_name(), features.flatten(), vector_bytes, registers)
+    return Machine(triple, binding.get_host_cpu_name(), features.flatten(), vector_bytes, registers)
 
 
 # Tests set this to make code with the vectors and registers of another processor.
@@ -37,8 +35,8 @@ def current() -> Machine:
     return TARGET_OVERRIDE.get() or host()
 
 
-def target_machine(machine: Machine) -> Any:
-    target = llvm.Target.from_triple(machine.triple)
+def target_machine(machine: Machine) -> binding.TargetMachine:
+    target = binding.Target.from_triple(machine.triple)
     return target.create_target_machine(machine.cpu, machine.features, opt=2, jit=True)
 
 
@@ -46,24 +44,24 @@ class Library:
     """Machine code, which is freed with this object."""
 
     def __init__(self, source: str, machine: Machine) -> None:
-        self._context = llvm.create_context()  # its own, since a context never shrinks
-        module = llvm.parse_assembly(source, self._context)
+        self._context = binding.create_context()  # its own, since a context never shrinks
+        module = binding.parse_assembly(source, self._context)
         module.triple = machine.triple
         module.verify()
-        engine = llvm.create_mcjit_compiler(module, target_machine(machine))
+        engine = binding.create_mcjit_compiler(module, target_machine(machine))
         engine.finalize_object()
         self.address = engine.get_function_address
         # The engine must go before its context. At exit, threads may still be running the code.
         weakref.finalize(self, _close, engine, self._context).atexit = False
 
 
-def _close(engine: Any, context: Any) -> None:
+def _close(engine: binding.ExecutionEngine, context: binding.context.ContextRef) -> None:
     engine.close()
     context.close()
 
 
 _libraries: weakref.WeakValueDictionary[Any, Library] = weakref.WeakValueDictionary()
-_lock = llvm.ffi.lib._lock  # which llvmlite holds in each call, those of finalizers too
+_lock = binding.ffi.lib._lock  # which llvmlite holds in each call, those of finalizers too
 if hasattr(os, "register_at_fork"):  # Windows has no fork
     # A child must not inherit LLVM halfway through another thread's work.
     os.register_at_fork(

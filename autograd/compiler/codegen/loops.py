@@ -7,12 +7,10 @@ The function is `kernel(operands, slots, low, high, block)`. TensorArg `i` lies 
 bytes into `slots[operands[2i]]`, so kernels that differ only in their operands share code.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
@@ -32,7 +30,7 @@ class Place(NamedTuple):
     offset: int = 0  # in elements
 
 
-def _is_inline(number: Any) -> bool:
+def _is_inline(number: np.generic) -> bool:
     return number.dtype.kind != "f" or number in (0, 1, -1, 2, 0.5)
 
 
@@ -40,7 +38,7 @@ def describe(kernel: Kernel) -> tuple[Any, dict[Any, Place]]:
     """A key that is equal for kernels with the same code, and the operand of each access."""
     operands: dict[Any, Place] = {}
 
-    def place(access: Access) -> Any:
+    def place(access: Access) -> Hashable:
         part = access.placed()
         operands[access] = Place(access.buffer, part.offset)
         return part.strides, access.per_block, access.buffer.block_axis is not None
@@ -154,7 +152,9 @@ class Emitter:
         start = code.number(_identity(reduction), Type.of(reduction.dtype, kernel.lanes))
         zeros, outside = [start] * len(terms), self.known
 
-        def nest(loops: list[int], sums: list[Reg], strip: Any = None) -> list[Reg]:
+        def nest(
+            loops: list[int], sums: list[Reg], strip: tuple[Reg, Reg] | None = None
+        ) -> list[Reg]:
             if not loops:
                 return self._add_terms(reduction, terms, sums)
             loop, (low, high) = loops[0], strip or self._bounds(loops[0])
@@ -253,7 +253,7 @@ class Emitter:
 
     # Memory
 
-    def _base(self, owner: Any) -> Reg:
+    def _base(self, owner: Access | Op) -> Reg:
         if owner not in self.bases:
             at = 2 * self.operands[owner]
             base = self.slots.word(self.table.word(at), POINTER).at(self.table.word(at + 1))
@@ -311,7 +311,7 @@ def _stored(access: Access) -> Type:
     return I8 if access.buffer.dtype.kind == "b" else Type.of(access.buffer.dtype)
 
 
-def _identity(reduction: Op) -> Any:
+def _identity(reduction: Op) -> float:
     ufunc, dtype = reduction.detail, reduction.dtype
     if ufunc.identity is not None:
         return ufunc.identity
@@ -321,7 +321,7 @@ def _identity(reduction: Op) -> Any:
     return lowest if ufunc is np.maximum else highest
 
 
-def _across_lanes(join: Any, vector: Reg) -> Reg:
+def _across_lanes(join: Callable[[Reg, Reg], Reg], vector: Reg) -> Reg:
     odd_ones = []
     while (lanes := vector.type.lanes) > 1:
         half = lanes // 2

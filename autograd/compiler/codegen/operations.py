@@ -1,7 +1,5 @@
 """The instructions for each elementwise operation, and roughly what they cost."""
 
-from __future__ import annotations
-
 import functools
 import operator
 from collections.abc import Callable
@@ -106,13 +104,13 @@ OPERATIONS: dict[Any, tuple[str, int, Any]] = {
 }
 
 
-def has_instruction(operation: Any, dtype: np.dtype) -> bool:
+def has_instruction(operation: np.ufunc | str, dtype: np.dtype) -> bool:
     return operation in OPERATIONS and dtype.kind in OPERATIONS[operation][0]
 
 
-def cost(operation: Any) -> int:
+def cost(operation: np.ufunc | str) -> int:
     return OPERATIONS[operation][1] if operation in OPERATIONS else 1
 
 
-def apply(operation: Any, args: list[Reg], result: Type) -> Reg:
+def apply(operation: np.ufunc | str, args: list[Reg], result: Type) -> Reg:
     return cast(args[0], result) if operation is CAST else OPERATIONS[operation][2](*args)

@@ -3,11 +3,8 @@
 LLVM links a missing one to address zero, and C libraries differ: that of Windows has no `hypotf`.
 """
 
-from __future__ import annotations
-
 import functools
 import re
-from typing import Any
 
 import numpy as np
 from llvmlite import binding
@@ -19,7 +16,7 @@ from autograd.compiler.codegen.builder import Code, Type
 _INTRINSIC_CALL = re.compile(r"llvm\.(floor|ceil|trunc|rint|fma|sqrt)\.\w+")
 
 
-def needed(operation: Any, dtype: np.dtype, arguments: int) -> set[str]:
+def needed(operation: np.ufunc | str, dtype: np.dtype, arguments: int) -> set[str]:
     """The C functions that an operation may call, on any processor."""
     names = set()
     for lanes in (1, 2):  # scalars and vectors may take different ways
@@ -34,7 +31,7 @@ def needed(operation: Any, dtype: np.dtype, arguments: int) -> set[str]:
 
 
 @functools.cache
-def can_link(operation: Any, dtype: np.dtype, arguments: int) -> bool:
+def can_link(operation: np.ufunc | str, dtype: np.dtype, arguments: int) -> bool:
     return all(map(is_present, needed(operation, dtype, arguments)))
 
 

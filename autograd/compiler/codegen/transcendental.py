@@ -4,8 +4,6 @@ Each reduces its argument to a short interval and sums a polynomial there. The p
 Taylor series, shortened by dropping their last Chebyshev terms.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable
@@ -44,7 +42,7 @@ def _coefficients(name: str, bits: int) -> list[Any]:
     return list(shortened.convert(kind=np.polynomial.Polynomial).coef + taylor[:count])
 
 
-def _fma(a: Reg, b: Any, c: Any) -> Reg:
+def _fma(a: Reg, b: Reg | float, c: Reg | float) -> Reg:
     return a.intrinsic("fmuladd", b, c)
 
 
@@ -58,7 +56,7 @@ def _series(name: str, x: Reg) -> Reg:
     return _fma(x, odd, even)
 
 
-def _format(x: Reg) -> Any:
+def _format(x: Reg) -> np.finfo:
     return np.finfo(np.float64 if x.type.bits == 64 else np.float32)
 
 
@@ -134,7 +132,7 @@ def tanh_slope(x: Reg, tanh: Reg) -> Reg:
 def _log_parts(x: Reg) -> tuple[Reg, Reg]:
     """x = 2^k (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). Gives k and f."""
     info = _format(x)
-    subnormal = x < info.tiny
+    subnormal = x < float(info.tiny)
     bits = subnormal.choose(x * 2.0**info.nmant, x).bits_as("u")
     one, low = (int(info.dtype.type(n).view(f"u{info.bits // 8}")) for n in (1, 0.5**0.5))
     bits += one - low

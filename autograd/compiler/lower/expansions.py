@@ -1,7 +1,5 @@
 """Primitives that the compiler writes out in simpler operations, so that they fuse."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +10,7 @@ from autograd.compiler.ir.strides import Shape
 from autograd.compiler.lower import small_matrices
 from autograd.core.mode import EAGER, MODE
 from autograd.engine.operation import PRIMITIVES, Operation
+from autograd.engine.types import Array, Operand
 from autograd.ops.elementwise.arithmetic import power_log
 from autograd.ops.elementwise.transcendental import exp_neg_abs, logistic, safe_difference
 from autograd.ops.linalg.determinants import slogdet
@@ -19,7 +18,7 @@ from autograd.ops.linalg.factors import cholesky
 from autograd.ops.linalg.solving import inv, solve, triangular_inverse
 from autograd.ops.reductions.folds import log_sum
 from autograd.ops.reductions.scans import running_sum
-from autograd.ops.reductions.softmax import logsumexp
+from autograd.ops.reductions.softmax import log_softmax_p, logsumexp
 from autograd.tracing.graph import Graph
 from autograd.tracing.trace import record
 
@@ -35,22 +34,22 @@ class NoLowering(Exception):
 # Both use `exp_neg_abs`, as their rules do, so a value and its slope share one exponential.
 
 
-def _logaddexp(x: Any, y: Any) -> Any:
+def _logaddexp(x: Operand, y: Array) -> Array:
     return np.maximum(x, y) + np.log1p(exp_neg_abs(safe_difference(x, y)))
 
 
-def _expit(x: Any) -> Any:
+def _expit(x: Array) -> Array:
     small = exp_neg_abs(x)
     return np.where(x < 0, small, 1) / (1 + small)
 
 
-def _log_sum(x: Any, axis: Any, keepdims: bool, ufunc: np.ufunc) -> Any:
+def _log_sum(x: Array, axis: tuple[int, ...], keepdims: bool, ufunc: np.ufunc) -> Array:
     if ufunc is not np.logaddexp:
         raise NoLowering
     return logsumexp(x, axis, keepdims)
 
 
-def _cumsum(x: Any, axis: int, reverse: bool = False) -> Any:
+def _cumsum(x: Any, axis: int, reverse: bool = False) -> Array:
     n = x.shape[axis]
     if n > 8:
         raise NoLowering
@@ -59,7 +58,7 @@ def _cumsum(x: Any, axis: int, reverse: bool = False) -> Any:
     return np.moveaxis(np.sum(terms, axis=-1), -1, axis)
 
 
-def _triangular_inverse(a: Any) -> Any:
+def _triangular_inverse(a: Array) -> Array:
     """The inverses of diagonal blocks of size 1, 2, 4 and so on, all of one size at once."""
     *stack, n, _ = a.shape
     if not 0 < n <= LARGEST_TRIANGLE:
@@ -78,7 +77,7 @@ def _triangular_inverse(a: Any) -> Any:
     return inverse[..., 0, :n, :n]
 
 
-def solve_by_factor(lower: Any, b: Any, transposed: bool) -> Any:
+def solve_by_factor(lower: Array, b: Array, transposed: bool) -> Array:
     """NumPy has no triangular solver, so its users hand a Cholesky factor to the general one."""
     n, columns = b.shape[-2:]
     if lower.ndim > 2 or b.ndim > 2 or not 0 < n <= LARGEST_TRIANGLE or columns > SMALL_MATRIX:
@@ -93,7 +92,7 @@ def solve_by_factor(lower: Any, b: Any, transposed: bool) -> Any:
 
 
 def _if_small(function: Expansion) -> Expansion:
-    def expansion(a: Any, *others: Any, **keywords: Any) -> Any:
+    def expansion(a: Array, *others: Array, **keywords: bool) -> Array | tuple[Array, Array]:
         if not all(0 < n <= SMALL_MATRIX for x in (a, *others) for n in x.shape[-2:]):
             raise NoLowering
         return function(a, *others, **keywords)
@@ -119,7 +118,7 @@ EXPANSIONS: dict[Operation, Expansion] = {
 }
 
 
-def _example(shape: tuple[int, ...], dtype: np.dtype) -> Any:
+def _example(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray | np.generic:
     """Numbers on which every guard of an expansion holds."""
     return np.eye(*shape, dtype=dtype) if len(shape) == 2 else dtype.type(1)
 

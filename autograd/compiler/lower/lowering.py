@@ -1,12 +1,12 @@
 """From a traced graph to tensors, by family. What has no lowering stays a call to NumPy."""
 
-from __future__ import annotations
-
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
+from numpy.typing import ArrayLike
 
 from autograd.compiler.codegen.operations import OPERATIONS, has_instruction
 from autograd.compiler.codegen.symbols import can_link
@@ -137,7 +137,7 @@ class Lowering(Simplifier):
             self.calls[call] = [self.fresh(Kind.RESULT, [call], at, *s[:2]) for at, s in parts]
         return self.calls[call]
 
-    def expand(self, step: Step, *args: Any) -> Any:
+    def expand(self, step: Step, *args: Argument) -> Tensor | list[Tensor]:
         several = type(step.spec) is list
         dtype = (step.spec[0] if several else step.spec).dtype
         if dtype.kind != "f":
@@ -151,7 +151,7 @@ class Lowering(Simplifier):
         results = self.inline(graph, list(map(TensorArg, tensors)))
         return results if several else results[0]
 
-    def tensor(self, arg: Any, dtype: np.dtype | None = None) -> Tensor:
+    def tensor(self, arg: Argument, dtype: np.dtype | None = None) -> Tensor:
         if type(arg) is TensorArg:
             x = arg.tensor
             if dtype is None or dtype == x.dtype:
@@ -181,7 +181,7 @@ class Lowering(Simplifier):
 
     # One method for each family
 
-    def elementwise(self, step: Step, *args: Any) -> Tensor:
+    def elementwise(self, step: Step, *args: Argument) -> Tensor:
         op, dtype = step.op, step.spec.dtype
         if op is copies.cast:
             return self.tensor(args[0], dtype)
@@ -229,15 +229,15 @@ class Lowering(Simplifier):
             return self._whole_power(self.map(np.divide, [one, x], x.dtype), -exponent)
         return None
 
-    def reduction(self, step: Step, x: Any) -> Tensor:
+    def reduction(self, step: Step, arg: Argument) -> Tensor:
         if step.op not in _REDUCERS or (step.op is basic.sum_p and step.spec.dtype == BOOL):
             raise NoLowering
-        x = self.tensor(x, step.spec.dtype)
+        x = self.tensor(arg, step.spec.dtype)
         result = self.reduce(_REDUCERS[step.op], [x], step.kwargs["axis"])
         return self.reshape(result, step.spec.shape)
 
-    def shape(self, step: Step, x: Any) -> Tensor:
-        x = self.tensor(x)
+    def shape(self, step: Step, arg: Argument) -> Tensor:
+        x = self.tensor(arg)
         if step.op is reshaping.reshape:
             return self.reshape(x, step.spec.shape)
         # The others are views by strides, which NumPy works out on an array that it never reads.
@@ -245,7 +245,7 @@ class Lowering(Simplifier):
         part = step.op.forward(blank, **step.kwargs)
         return self.view(x, window(part.shape, part.strides, part.ctypes.data - blank.ctypes.data))
 
-    def along_axis(self, step: Step, *args: Any) -> Tensor:
+    def along_axis(self, step: Step, *args: Argument) -> Tensor:
         if step.op is not joining.join:
             raise NoLowering
         shape, dtype, _ = step.spec
@@ -255,7 +255,7 @@ class Lowering(Simplifier):
             corner[axis] += pieces[-1][1].shape[axis]
         return self.assemble(pieces, shape, dtype)
 
-    def stacked(self, step: Step, *args: Any) -> Tensor:
+    def stacked(self, step: Step, *args: Argument) -> Tensor:
         shape, dtype, _ = step.spec
         if step.op not in (matrices.matmul, matrices.matvec, matrices.vecdot) or dtype.kind != "f":
             raise NoLowering
@@ -274,7 +274,7 @@ class Lowering(Simplifier):
         selected = select_in_place_of_sum(self, a, b) if a.size else None
         return selected or self.reduce(np.add, [a, b], [len(shape)])
 
-    def index(self, step: Step, *args: Any) -> Tensor:
+    def index(self, step: Step, *args: Argument) -> Tensor:
         template, (shape, dtype, _) = step.kwargs["index"], step.spec
         reads = step.op is primitives.take
         x, arrays = self.tensor(args[0 if reads else 1]), args[1 if reads else 2 :]
@@ -306,7 +306,9 @@ class Lowering(Simplifier):
         self.unrounded[rounded] = sums  # so that a chain of scatters stays in one array
         return rounded
 
-    def _locate(self, x: Tensor, template: Any, arrays: Any) -> tuple[Window, Tensor | None]:
+    def _locate(
+        self, x: Tensor, template: tuple[object, ...], arrays: tuple[Argument, ...]
+    ) -> tuple[Window, Tensor | None]:
         """Where an index points in `x`: a window, and how far the arrays shift each element."""
         if not arrays:
             return _sliced(whole(x.shape), template), None
@@ -325,7 +327,7 @@ class Lowering(Simplifier):
         shifts = self.reshape(shifts, picked + (1,) * (len(rest.shape) - at))
         return window(shape, strides, part.offset), self.broadcast(shifts, shape)
 
-    def _position(self, array: Any, n: int) -> Tensor:
+    def _position(self, array: Argument, n: int) -> Tensor:
         """An index within [0, n). One out of range fails a check, and until then reads 0."""
         given = self.tensor(array, INDEX)
         zero, length = self.fill(0, (), INDEX), self.fill(n, (), INDEX)
@@ -350,7 +352,7 @@ _FAMILIES: dict[Family, Any] = {
 }
 
 
-def _identity(arg: Any) -> Any:
+def _identity(arg: object) -> object:
     return (type(arg), arg) if type(arg) in (TensorArg, int, bool, str) else id(arg)
 
 
@@ -362,11 +364,11 @@ def _cholesky_factor(x: Tensor) -> Tensor | None:
     return x if is_factor and not x.detail.step.kwargs["upper"] else None
 
 
-def _dtypes(args: Any) -> list[np.dtype]:
+def _dtypes(args: Sequence[Argument]) -> list[np.dtype]:
     return [arg.tensor.dtype if type(arg) is TensorArg else np.asarray(arg).dtype for arg in args]
 
 
-def _promotes_as(arg: Any) -> Any:
+def _promotes_as(arg: Argument) -> type | np.dtype:
     if type(arg) is TensorArg and arg.weak:
         return float
     return type(arg) if type(arg) in (int, float) else _dtypes([arg])[0]
@@ -392,7 +394,7 @@ def _sliced(part: Window, index: Any) -> Window:
     return window([n for n, _ in kept], [stride for _, stride in kept], offset)
 
 
-def _as_box(part: Window, shape: Any) -> tuple[Any, Any] | None:
+def _as_box(part: Window, shape: Shape) -> tuple[Any, Any] | None:
     """The corner and the shape of a window that has steps of one along every axis."""
     along = coordinates(part, shape)
     assert along is not None  # slices never cross the end of an axis

@@ -6,8 +6,6 @@ A term that this drops is an exact zero, unless `x` is not finite there. Then Nu
 this gives the finite derivative.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from autograd.compiler.ir.strides import packed, window

@@ -3,10 +3,8 @@
 Equal requests give the same tensor, which removes common subexpressions.
 """
 
-from __future__ import annotations
-
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,7 +37,7 @@ class Simplifier:
         self._count = itertools.count()
 
     def fresh(
-        self, kind: Kind, args: Sequence[Tensor], detail: Any, shape: Shape, dtype: Any
+        self, kind: Kind, args: Sequence[Tensor], detail: object, shape: Shape, dtype: np.dtype
     ) -> Tensor:
         return Tensor(kind, tuple(args), detail, shape, dtype, next(self._count))
 
@@ -47,10 +45,10 @@ class Simplifier:
         self,
         kind: Kind,
         args: Sequence[Tensor],
-        detail: Any,
+        detail: object,
         shape: Shape,
-        dtype: Any,
-        key: Any = None,
+        dtype: np.dtype,
+        key: Hashable = None,
     ) -> Tensor:
         if 0 in shape and is_native(dtype) and kind is not Kind.FILL:
             return self.fill(0, shape, dtype)
@@ -59,7 +57,7 @@ class Simplifier:
             self._known[key] = self.fresh(kind, args, detail, shape, dtype)
         return self._known[key]
 
-    def fill(self, number: Any, shape: Shape, dtype: np.dtype) -> Tensor:
+    def fill(self, number: float | np.generic, shape: Shape, dtype: np.dtype) -> Tensor:
         number = dtype.type(number)
         return self.make(Kind.FILL, (), number, shape, dtype, key=number.tobytes())
 
@@ -118,7 +116,7 @@ class Simplifier:
 
     # Maps
 
-    def map(self, op: Any, args: Sequence[Tensor], dtype: np.dtype) -> Tensor:
+    def map(self, op: np.ufunc | str, args: Sequence[Tensor], dtype: np.dtype) -> Tensor:
         """Constants are folded, and work along an axis where no argument varies is done once.
 
         `exp(broadcast(x))` -> `broadcast(exp(x))`
@@ -136,7 +134,8 @@ class Simplifier:
             parts = [self.box(arg, (0,) * len(shape), core) for arg in args]
             return self.broadcast(self.map(op, parts, dtype), shape)
         if _is_worth_folding(args) and (isinstance(op, np.ufunc) or op in (CAST, WHERE)):
-            function: Any = {CAST: lambda x: x.astype(dtype), WHERE: np.where}.get(op, op)
+            named = {CAST: lambda x: x.astype(dtype), WHERE: np.where}
+            function: Any = named[op] if isinstance(op, str) else op
             return self.constant(np.asarray(function(*map(as_numpy, args))))
         if finer := _finer_axes(args):
             fine = tuple(itertools.chain(*finer))
@@ -148,7 +147,9 @@ class Simplifier:
     def cast(self, x: Tensor, dtype: np.dtype) -> Tensor:
         return x if x.dtype == dtype else self.map(CAST, [x], dtype)
 
-    def _algebra(self, op: Any, args: Sequence[Tensor], dtype: np.dtype) -> Tensor | None:
+    def _algebra(
+        self, op: np.ufunc | str, args: Sequence[Tensor], dtype: np.dtype
+    ) -> Tensor | None:
         """Identities that hold for every number, infinities and NaN too."""
         x, y = args[0], args[-1]
         if op is np.add and dtype.kind == "b":
@@ -232,7 +233,7 @@ class Simplifier:
         return self.assemble(pieces, base.shape, base.dtype)
 
 
-def _is_map(x: Tensor, op: Any) -> bool:
+def _is_map(x: Tensor, op: np.ufunc | str) -> bool:
     return x.kind is Kind.MAP and x.detail is op
 
 
@@ -263,7 +264,7 @@ def _is_worth_folding(args: Sequence[Tensor]) -> bool:
     return all(map(_is_constant, args)) and args[0].size <= max([SMALL, *stored])
 
 
-def strided(array: Any, part: Window) -> np.ndarray:
+def strided(array: np.ndarray, part: Window) -> np.ndarray:
     """A window on a C-contiguous array, as a NumPy view."""
     size = array.itemsize
     strides = [step * size for step in part.strides]

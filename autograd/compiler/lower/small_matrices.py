@@ -4,28 +4,28 @@ Each is written out entry by entry, so a stack of matrices is vectorised. A pivo
 refuse fails a guard, and then NumPy itself deals with the matrix.
 """
 
-from __future__ import annotations
-
 import functools
 from typing import Any
 
 import numpy as np
 
+from autograd.engine.types import Array
+
 Rows = list[list[Any]]
 
 
-def _entries(a: Any) -> Rows:
+def _entries(a: Array) -> Rows:
     a = a.astype(np.float64)  # as NumPy does
     return [[a[..., i, j] for j in range(a.shape[-1])] for i in range(a.shape[-2])]
 
 
-def _matrix(rows: Rows, dtype: np.dtype) -> Any:
+def _matrix(rows: Rows, dtype: np.dtype) -> Array:
     entries = np.broadcast_arrays(*[entry for row in rows for entry in row])
     flat = np.stack(entries, axis=-1).astype(dtype)
     return flat.reshape(*flat.shape[:-1], len(rows), len(rows[0]))
 
 
-def _guard(*conditions: Any) -> None:
+def _guard(*conditions: Array) -> None:
     bool(np.all(functools.reduce(np.logical_and, conditions)))
 
 
@@ -46,7 +46,7 @@ def _eliminate(rows: Rows) -> Any:
     return sign
 
 
-def _solved(a: Any, right: Rows) -> Any:
+def _solved(a: Array, right: Rows) -> Array:
     rows, n = [left + more for left, more in zip(_entries(a), right)], a.shape[-1]
     _eliminate(rows)
     for k in reversed(range(n)):
@@ -56,15 +56,15 @@ def _solved(a: Any, right: Rows) -> Any:
     return _matrix([row[n:] for row in rows], a.dtype)
 
 
-def solve(a: Any, b: Any) -> Any:
+def solve(a: Array, b: Array) -> Array:
     return _solved(a, _entries(b))
 
 
-def inv(a: Any) -> Any:
+def inv(a: Array) -> Array:
     return _solved(a, np.eye(a.shape[-1]).tolist())
 
 
-def slogdet(a: Any) -> tuple[Any, Any]:
+def slogdet(a: Array) -> tuple[Any, Any]:
     rows = _entries(a)
     sign, logarithm = _eliminate(rows), 0.0
     for k, row in enumerate(rows):
@@ -72,7 +72,7 @@ def slogdet(a: Any) -> tuple[Any, Any]:
     return sign.astype(a.dtype), logarithm.astype(a.dtype)  # type: ignore[attr-defined]
 
 
-def cholesky(a: Any, upper: bool) -> Any:
+def cholesky(a: Array, upper: bool) -> Array:
     rows = _entries(a.mT if upper else a)
     for i, row in enumerate(rows):
         for j in range(i + 1):

@@ -1,9 +1,8 @@
 """The native code that every program shares: the way in from Python, and out again."""
 
-from __future__ import annotations
-
 import ctypes
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ _ABI_VERSION, _ARRAY_TYPE, _RETURN, _NEW_FROM_DESCR = 0, 2, 76, 94  # in NumPy's
 MAX_KEPT = 128 << 20  # bytes of working memory that stay allocated between calls
 
 
-def python_api(name: str, result: Any, *arguments: Any) -> Any:
+def python_api(name: str, result: type | None, *arguments: type) -> Callable[..., Any]:
     return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
 
 
@@ -39,7 +38,7 @@ def _numpy_function(code: Code, position: int) -> Reg:
 def layout_is_known() -> bool:
     """Whether the offsets above are right. The shape pointer is read last, once the rest agree."""
 
-    def read(address: int, kind: Any = ctypes.c_int64) -> Any:
+    def read(address: int, kind: type[ctypes._SimpleCData] = ctypes.c_int64) -> int:
         return kind.from_address(address).value
 
     array, number, table = np.empty((3, 5), ">f4"), np.float64(1.5), _numpy_table()
@@ -143,7 +142,7 @@ def _call(pool_address: int) -> Code:
     slots = code.emit(POINTER, f"alloca i64, {count}")
     arrays = slots.at(Slots.FIRST_ARRAY, I64)
 
-    def record(table: Any, index: Reg, words: Any) -> Reg:
+    def record(table: Plan, index: Reg, words: type[Array | StageWord]) -> Reg:
         return plan.word(table, POINTER).at(index * len(words), I64)
 
     with code.loop(0, n_inputs, may_skip=True) as i:

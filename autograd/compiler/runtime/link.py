@@ -1,9 +1,7 @@
 """A run of kernels as one built-in Python function."""
 
-from __future__ import annotations
-
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +49,7 @@ class Assembler:
                     self.functions[names[key]] = Emitter(kernel, operands).emit()
                 self.calls[kernel] = names[key], list(operands.values())
 
-    def link(self, segment: Segment, library: Library | None) -> Any:
+    def link(self, segment: Segment, library: Library | None) -> Callable[..., Any]:
         """The function for a segment. It gives None if an input is not laid out as expected."""
         tables = Tables()
         places, shared, scratch = _place(segment)

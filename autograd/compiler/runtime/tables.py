@@ -3,8 +3,6 @@
 With them, a program of any length compiles only its distinct kernels.
 """
 
-from __future__ import annotations
-
 from enum import IntEnum
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The native code that runs a stage's blocks, on one thread or on a pool of them."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 
@@ -11,11 +9,11 @@ from autograd.compiler.runtime.tables import Pool, Slots, StageWord, Thread, thr
 SPINS = 200  # an idle worker looks for work this many microseconds or so before it sleeps
 
 
-def _read(pool: Reg, word: Any) -> Reg:
+def _read(pool: Reg, word: Reg | int) -> Reg:
     return pool.code.emit(I64, f"load atomic i64, {pool.at(word, I64)} seq_cst, align 8")
 
 
-def _update(pool: Reg, word: Any, how: str, value: int) -> Reg:
+def _update(pool: Reg, word: Reg | int, how: str, value: int) -> Reg:
     """Change a word atomically, and give what it was."""
     return pool.code.emit(I64, f"atomicrmw {how} {pool.at(word, I64)}, i64 {value} seq_cst")
 

@@ -1,12 +1,11 @@
 """The shared native runtime, and the threads that take blocks from it."""
 
-from __future__ import annotations
-
 import contextvars
 import ctypes
 import functools
 import os
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from autograd.compiler.codegen.llvm import Library, host
@@ -54,7 +53,7 @@ class Runtime:
         self.started = 0
         self.lock = threading.Lock()
 
-    def function(self, plan_address: int, keep_alive: Any) -> Any:
+    def function(self, plan_address: int, keep_alive: object) -> Callable[..., Any]:
         """A built-in Python function that runs a plan."""
         pointer, thing = ctypes.c_void_p, ctypes.py_object
         new = python_api("PyCFunction_NewEx", thing, pointer, thing, pointer)

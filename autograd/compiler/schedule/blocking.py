@@ -8,8 +8,6 @@ depend on shapes alone, so results do not depend on the number of threads. Summi
 also keeps long sums accurate.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import itertools

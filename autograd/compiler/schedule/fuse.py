@@ -5,8 +5,6 @@
 Tensors are placed from the last to the first, so that all the uses of each are known by then.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from typing import Any, NamedTuple

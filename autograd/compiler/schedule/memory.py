@@ -1,7 +1,5 @@
 """Planning memory: buffers that are never in use at the same time share a place."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 

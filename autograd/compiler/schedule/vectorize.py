@@ -7,8 +7,6 @@ writes is laid out along its vector loop, so the next one tends to choose alike.
 short-sighted, the whole is also tried with a lean towards each of the commonest loops.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math
@@ -66,7 +64,9 @@ def _trial(kernels: list[Kernel], machine: Machine, favourite: int) -> float:
     return total
 
 
-def choose_loop(kernel: Kernel, machine: Machine, packs: Any = None, favourite: int = 0) -> float:
+def choose_loop(
+    kernel: Kernel, machine: Machine, packs: Packs | None = None, favourite: int = 0
+) -> float:
     """Set the vector loop and the layout of the results, and give the cycles that this takes."""
     loops = [loop for loop, n in enumerate(kernel.extents) if n > 1]
     if not loops or kernel.serial:
@@ -125,7 +125,7 @@ def _is_strided(access: Access, loop: int) -> bool:
 
 
 def _load_cycles(
-    op: Op, loop: int, lanes: int, iterations: float, shared: bool, packs: Any
+    op: Op, loop: int, lanes: int, iterations: float, shared: bool, packs: Packs | None
 ) -> float:
     access = op.detail
     direct = iterations * (0.25 if shared else 0.5)
@@ -148,7 +148,7 @@ def _distinct(access: Access, loop: int) -> Window:
     return access.window.pick(_loops_of(access, loop))
 
 
-def _worth_packing(kernel: Kernel, packs: Any) -> Iterator[tuple[Op, Any]]:
+def _worth_packing(kernel: Kernel, packs: Packs) -> Iterator[tuple[Op, Any]]:
     """The loads that read the same elements again and again with a stride, and what they read."""
     loop = kernel.vector
     for op in kernel.ops:
@@ -188,7 +188,12 @@ def choose_tile(kernel: Kernel, machine: Machine) -> None:
 
 @functools.lru_cache(maxsize=1024)
 def _best_tile(
-    lengths: tuple[int, ...], outer: int, vector: int, lanes: int, work: Any, most: int
+    lengths: tuple[int, ...],
+    outer: int,
+    vector: int,
+    lanes: int,
+    work: tuple[tuple[frozenset[int], int, bool], ...],
+    most: int,
 ) -> Tile:
     def max_count(loop: int) -> int:
         if loop != vector:

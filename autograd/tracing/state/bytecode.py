@@ -1,7 +1,5 @@
 """What a piece of code may touch when it runs."""
 
-from __future__ import annotations
-
 import dis
 import functools
 import itertools

@@ -1,7 +1,5 @@
 """The state that running code can reach, and a quick test that none of it has changed."""
 
-from __future__ import annotations
-
 import builtins
 import collections
 import contextlib
@@ -170,10 +168,10 @@ class CapturedState:
         source.add(f"try: return {' and '.join(terms) or True}", "except GONE: return False")
         return source.function("")
 
-    def _test(self, template: str, *parts: Any) -> None:
+    def _test(self, template: str, *parts: object) -> None:
         self.tests.append(Test(template, parts, self._origin))
 
-    def _hold(self, *things: Any) -> None:
+    def _hold(self, *things: object) -> None:
         for thing in things:
             if type(thing) is str:
                 self._texts.add(thing)
@@ -213,7 +211,7 @@ class CapturedState:
         else:
             self._test("{} not in {}", name, namespace)
 
-    def _follow(self, thing: Any, is_read: bool) -> None:
+    def _follow(self, thing: object, is_read: bool) -> None:
         if is_read or type(thing) is not list:
             self._hold(thing)
         else:  # a list that is only appended to is a log, and no result depends on it
@@ -351,7 +349,7 @@ class CapturedState:
             if issubclass(kind, np.ndarray) and thing.dtype == object:
                 self._hold(*thing.flat)
 
-    def _sequence(self, items: Any) -> None:
+    def _sequence(self, items: Collection[object]) -> None:
         seen = self._logs[id(items)][1] if id(items) in self._logs else tuple(items)
         self._test("len({}) == {}", items, len(seen))
         self._test("all(map(is_, {}, {}))", items, seen)

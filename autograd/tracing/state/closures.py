@@ -1,7 +1,5 @@
 """What a function closes over, so that a change is noticed before the function runs again."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from types import FunctionType
 

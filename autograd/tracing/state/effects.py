@@ -1,7 +1,5 @@
 """Input, output and other effects that a function may have outside its own variables."""
 
-from __future__ import annotations
-
 import collections
 import contextvars
 import datetime

@@ -1,7 +1,5 @@
 """Watching a function run, to learn what its result depends on besides its arguments."""
 
-from __future__ import annotations
-
 import contextlib
 import inspect
 import pickle
@@ -210,7 +208,7 @@ class Observer:
         self._expose(frame, found.reflects_on)
         return False
 
-    def _call_builtin(self, frame: FrameType, function: Any) -> bool:
+    def _call_builtin(self, frame: FrameType, function: BuiltinFunctionType) -> bool:
         if function is print:  # the stream may be written in Python
             return True
         if function in _BY_NAME and type(name := second_argument(frame)) is str:
@@ -225,7 +223,7 @@ class Observer:
             self._note(f"reads {what}", _OUTSIDE)
         return False
 
-    def _return(self, frame: FrameType, result: Any, is_followed: bool) -> None:
+    def _return(self, frame: FrameType, result: object, is_followed: bool) -> None:
         if is_followed:
             self._expose(frame, mentions(frame.f_code).reflects_on)  # it has more variables now
             self._frames.pop()

@@ -1,11 +1,8 @@
 """Catching a random draw, which a recording would otherwise repeat for ever as a constant."""
 
-from __future__ import annotations
-
 import gc
 import pickle
 import random
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +15,7 @@ GENERATORS = (
 _NUMPYS_OWN = np.random.random.__self__  # type: ignore[attr-defined]
 
 
-def _state(generator: Any) -> object:
+def _state(generator: object) -> object:
     if isinstance(generator, random.Random):
         return None if isinstance(generator, random.SystemRandom) else generator.getstate()
     return pickle.dumps(generator)
