@@ -11,7 +11,7 @@ from autograd.check.origins import Log, Origin, OriginTrace
 from autograd.engine.operation import stop
 from autograd.engine.traits import Family
 from autograd.engine.types import Operand
-from autograd.tracing.graph import Graph, Step
+from autograd.tracing.graph import Step
 from autograd.tracing.trace import record
 from autograd.util.arrays import is_float
 
@@ -46,17 +46,15 @@ class History:
         self.captured = [value._resolve()._data for value in self.recording.captured]
         self.inputs = [Datum(x, True) for x in point]
         self.calls: list[Call] = []
-        outputs = self._run(self.recording.graph, [*self.inputs, *map(Datum, self.captured)])
+        given = [*self.inputs, *map(Datum, self.captured)]
+        outputs = self.recording.graph.replay(given, self._call, guarded=False)
         self.outputs = list(map(_datum, self.recording.result_leaves(outputs)))
-
-    def _run(self, graph: Graph, inputs: list[Datum]) -> list[Any]:
-        return graph.replay(inputs, self._call, guarded=False)
 
     def _call(self, step: Step, args: list[Any]) -> Datum | tuple[Datum, ...]:
         args = list(map(_datum, args))
         if step.op.family is Family.SUBROUTINE:
-            out: Any = tuple(map(_datum, self._run(step.kwargs["body"].graph, args)))
-            results = list(out)
+            out: Any = tuple(step.kwargs["body"].graph.replay(args, self._call, guarded=False))
+            results = list(map(_datum, out))
         else:
             out = step.op.forward(*[x.data for x in args], **step.kwargs)
             varies = step.op.differentiable and any(x.varies for x in args)

@@ -1,14 +1,8 @@
 """Pictures of graphs. The files below, and Graphviz, load when the first one is drawn.
 
-tracing    a function and its arguments -> nodes
-steps      nodes -> boxes, one for each operation as the user called it
-fusion     a compiled function -> boxes, one for each kernel
-boxes      what those two make
-truncate   too many boxes -> a few, and what was left out
-style      boxes -> DOT
-layout     DOT -> SVG, PNG or PDF
-summary    an array in a few words
-notebook   the HTML form of a Value
+`tracing` finds the nodes. `steps` makes `boxes` of them, or `fusion` of a compiled function's
+kernels. `truncate` cuts a large graph down, `style` writes DOT, and `layout` renders it.
+`notebook` is the HTML form of a Value, and `summary` describes an array for both.
 """
 
 from __future__ import annotations

@@ -65,9 +65,8 @@ class Shades:
     """A colour for each gradient, by its largest entry, on a log scale that spans the drawing."""
 
     def __init__(self, boxes: list[Box]) -> None:
-        self.sizes = {
-            b: float(np.max(np.abs(b.grad), initial=0)) for b in boxes if b.grad is not None
-        }
+        with_grad = [box for box in boxes if box.grad is not None]
+        self.sizes = {box: float(np.max(np.abs(box.grad), initial=0)) for box in with_grad}
         usual = [size for size in self.sizes.values() if 0 < size < math.inf]
         self.high = max(usual, default=0.0)
         self.low = min([*usual, self.high / 10]) or self.high  # near equals should look alike

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from autograd.core.mode import MODE
+from autograd.core.node import Args
 from autograd.core.value import Value, as_visible
 from autograd.jit_cache.fast_call import MISS, make_entry
 from autograd.jit_cache.signature import Invocation
@@ -131,10 +132,6 @@ def _writes_to_alias_or_copy(call: Invocation, recording: Recording, arrays: lis
     return any(map(call.is_converted, recording.written)) or recording.writes_overlap(inputs)
 
 
-def _overlaps(x: object, arrays: list[Any]) -> bool:
-    return type(x) is np.ndarray and any(np.may_share_memory(x, array) for array in arrays)
-
-
 class Variants:
     """The programs for one signature."""
 
@@ -220,7 +217,7 @@ class Compiled(Transformed):
     def _name(self) -> str:
         return str(getattr(self, "__qualname__", self.__wrapped__))
 
-    def _look_up(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _look_up(self, args: Args, kwargs: dict[str, Any]) -> Any:
         call = Invocation(args, kwargs, as_arrays=False)
         if call.foreign is not None:
             what = f"was given a {call.foreign.__name__}, whose operations are not an array's"
@@ -247,9 +244,7 @@ class Compiled(Transformed):
         cause = None if self._eager_calls else budget.cause or variants.why_none_holds()
         return self._run_eagerly(cause, args, kwargs)
 
-    def _run_eagerly(
-        self, cause: Cause | None, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
+    def _run_eagerly(self, cause: Cause | None, args: Args, kwargs: dict[str, Any]) -> Any:
         self._eager_calls += 1
         if cause and self._eager_calls == 1:
             where = cause.where or first_line(code_of(self.__wrapped__))
@@ -287,7 +282,8 @@ class Compiled(Transformed):
             raise
         state, cause = observer.state, observer.finish()
         changed = state.changed_arrays() if cause else []
-        is_aliased = any(_overlaps(x, changed) for x in call.inputs)
+        arrays = [x for x in call.inputs if type(x) is np.ndarray]
+        is_aliased = any(np.may_share_memory(x, y) for x in arrays for y in changed)
         loses_write = _writes_to_alias_or_copy(call, recording, state.arrays)
         if is_aliased or loses_write or call.changed_containers or recording.caught:
             observer.refuse_second_run(recording.caught)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd.core.node import Args
 from autograd.core.value import Value
 from autograd.engine.types import Operand
 from autograd.ops.indexing.assignment import is_users_leaf
@@ -47,19 +48,13 @@ def _is_array(leaf: object) -> bool:
     return type(leaf) is float or (isinstance(leaf, np.ndarray) and not has_own_meaning(leaf))
 
 
-def _is_array_like(leaf: object) -> bool:
-    return is_list_of_numbers(leaf) or has_own_meaning(leaf)
-
-
 class Invocation:
     """The arguments of one call, split into arrays to trace and the signature of the rest.
 
     `as_arrays` traces lists of numbers and data frames too, which suits a drawing.
     """
 
-    def __init__(
-        self, args: tuple[Any, ...], kwargs: dict[str, Any], as_arrays: bool = True
-    ) -> None:
+    def __init__(self, args: Args, kwargs: dict[str, Any], as_arrays: bool = True) -> None:
         self.leaves, self.structure = flatten_arguments((args, kwargs))
         self.traced: list[int] = []
         self.inputs: list[Any] = []
@@ -70,7 +65,9 @@ class Invocation:
         self.foreign: type | None = None  # of an array that a Value cannot stand for
         kinds: list[Any] = []
         for position, leaf in enumerate(self.leaves):
-            if _is_array(leaf) or (as_arrays and _is_array_like(leaf)):
+            if _is_array(leaf) or (
+                as_arrays and (is_list_of_numbers(leaf) or has_own_meaning(leaf))
+            ):
                 data = leaf if isinstance(leaf, Value) else as_real(leaf)
                 self.traced.append(position)
                 self.inputs.append(data)

@@ -123,8 +123,6 @@ def value(case: Case) -> None:
 
 def first_derivative(case: Case) -> None:
     """`grad` agrees with finite differences of the reference, and `backward` with `grad`."""
-    if not case.differentiable:
-        return
     gradient = case.gradient(*case.point)
     _assert_alike("The gradient", gradient, case.point)
     size = abs(case.reference_loss(*case.point)) / 100  # a large sum makes differences coarse
@@ -141,8 +139,6 @@ def first_derivative(case: Case) -> None:
 
 def second_derivative(case: Case) -> None:
     """The gradient of the gradient agrees with finite differences of the gradient."""
-    if not case.differentiable:
-        return
 
     def along(*point: Operand) -> Operand:
         return sum(np.sum(g * v) for g, v in zip(case.gradient(*point), case.direction))
@@ -154,8 +150,6 @@ def second_derivative(case: Case) -> None:
 
 def forward_mode(case: Case) -> None:
     """`jvp` agrees with finite differences, and with `vjp`: <u, Jv> = <Jᵀu, v>."""
-    if not case.differentiable:
-        return
     results, tangents = ag.jvp(case.floats, tuple(case.point), tuple(case.direction))
     case.assert_same("The value from jvp", results, list(filter(is_float, case.expected)))
     _assert_alike("The tangent", tangents, results)
@@ -172,8 +166,6 @@ def forward_mode(case: Case) -> None:
 
 def hessian_product(case: Case) -> None:
     """`hvp` agrees with finite differences of the gradient."""
-    if not case.differentiable:
-        return
     product = ag.hvp(lambda point: case.loss(*point))(tuple(case.point), tuple(case.direction))
     _assert_alike("The result of hvp", product, case.point)
     case.assert_near("The result of hvp", ag.flatten(product)[0], case.gradient_slope())
@@ -181,8 +173,6 @@ def hessian_product(case: Case) -> None:
 
 def reverse_jacobian(case: Case) -> None:
     """The Jacobian, times a direction, agrees with finite differences."""
-    if not case.differentiable:
-        return
     products = []
     for y, blocks in zip(case.floats(*case.point), case.jacobian("reverse"), strict=True):
         like = [np.empty(np.shape(y) + x.shape, x.dtype) for x in case.point]
@@ -193,8 +183,7 @@ def reverse_jacobian(case: Case) -> None:
 
 def forward_jacobian(case: Case) -> None:
     """Both modes give the same Jacobian."""
-    if case.differentiable:
-        case.assert_same("The forward Jacobian", *map(case.jacobian, ("forward", "reverse")))
+    case.assert_same("The forward Jacobian", *map(case.jacobian, ("forward", "reverse")))
 
 
 def batched(case: Case) -> None:
@@ -250,6 +239,8 @@ SAMPLED_CHECKS: dict[Check, int] = {
 }
 # These compile, so they see one or two.
 COSTLY_CHECKS: dict[Check, int] = {compiled: 1, compiled_batch: 1}
+# Only these apply to a case that has no derivative.
+VALUE_CHECKS = {value, batched, compiled, compiled_batch}
 
 
 def _plain(x: Operand) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from autograd.compiler.ir.strides import packed, window
 from autograd.compiler.ir.tensors import BOOL, CAST, INDEX, WHERE, Kind, Tensor
-from autograd.compiler.lower.simplify import Simplifier, as_numpy, strided
+from autograd.compiler.lower.simplify import Simplifier, as_numpy, is_map, strided
 from autograd.util.memory import compact
 
 MIN_TERMS = 6  # in a sum; shorter ones cost no more than selecting
@@ -20,11 +20,9 @@ MAX_SEEDS = 1 << 21  # elements worked out while compiling
 def _seeds(x: Tensor) -> np.ndarray | None:
     """The numbers of a view of seeds, which are comparisons of two constants, cast to floats."""
     source = x.base
-    if source.kind is not Kind.MAP or source.detail is not CAST or source.size > MAX_SEEDS:
+    if not is_map(source, CAST) or source.size > MAX_SEEDS or not is_map(source.args[0], np.equal):
         return None
     test = source.args[0]
-    if test.kind is not Kind.MAP or test.detail is not np.equal:
-        return None
     if any(a.kind is not Kind.VIEW or a.args[0].kind is not Kind.CONSTANT for a in test.args):
         return None
     numbers = np.ascontiguousarray(np.equal(*map(as_numpy, test.args)))

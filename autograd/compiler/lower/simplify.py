@@ -27,6 +27,7 @@ from autograd.util.fast_numpy import reduced
 from autograd.util.memory import compact
 
 MAX_PIECES = 32  # an array with more pieces than this is built before it is written to again
+_CONSTANTS = (Kind.FILL, Kind.CONSTANT)
 _FREE_LAYOUT = (Kind.VIEW, Kind.MAP, Kind.REDUCE)
 Piece = tuple[Shape, Tensor]
 
@@ -157,7 +158,7 @@ class Simplifier:
         if op is WHERE:
             if x.kind is Kind.FILL or args[1] is y:
                 return y if x.is_fill(0) else args[1]
-            if _is_map(args[1], WHERE) and args[1].args[0] is x:
+            if is_map(args[1], WHERE) and args[1].args[0] is x:
                 return self.map(WHERE, [x, args[1].args[1], y], dtype)
         elif op is np.bitwise_and and dtype.kind == "b" and Kind.FILL in (x.kind, y.kind):
             return x if x.is_fill(False) or y.is_fill(True) else y
@@ -170,9 +171,9 @@ class Simplifier:
         elif op is np.divide and y.kind is Kind.FILL and abs(np.frexp(y.detail)[0]) == 0.5:
             if np.isfinite(1 / y.detail):  # exact, for a power of two
                 return self.map(np.multiply, [x, self.fill(1 / y.detail, x.shape, dtype)], dtype)
-        elif op is np.negative and _is_map(x, np.negative):
+        elif op is np.negative and is_map(x, np.negative):
             return x.args[0]
-        elif op is np.not_equal and y.is_fill(0) and _is_map(x, CAST):
+        elif op is np.not_equal and y.is_fill(0) and is_map(x, CAST):
             return x.args[0] if x.args[0].dtype == dtype else None
         return None
 
@@ -188,10 +189,10 @@ class Simplifier:
         if not long:
             term = x if len(args) == 1 else self.map(np.multiply, args, x.dtype)
             return self.reshape(term, shape)
-        if len(args) == 1 and _is_constant(x):
+        if len(args) == 1 and x.base.kind in _CONSTANTS:
             folded = reduced(op, as_numpy(x), tuple(axes), False)
             return self.constant(np.asarray(folded).astype(x.dtype))
-        is_product = op is np.add and len(args) == 1 and _is_map(x, np.multiply)
+        is_product = op is np.add and len(args) == 1 and is_map(x, np.multiply)
         if is_product and all(a.kind is Kind.VIEW and a.detail.repeats for a in x.args):
             args = x.args
         if finer := _finer_axes(args):
@@ -233,7 +234,7 @@ class Simplifier:
         return self.assemble(pieces, base.shape, base.dtype)
 
 
-def _is_map(x: Tensor, op: np.ufunc | str) -> bool:
+def is_map(x: Tensor, op: np.ufunc | str) -> bool:
     return x.kind is Kind.MAP and x.detail is op
 
 
@@ -254,14 +255,11 @@ def _finer_axes(args: Sequence[Tensor]) -> list[Shape] | None:
     return None
 
 
-def _is_constant(x: Tensor) -> bool:
-    return x.base.kind in (Kind.FILL, Kind.CONSTANT)
-
-
 def _is_worth_folding(args: Sequence[Tensor]) -> bool:
     """Constants, and no broadcast makes the result much larger than they are."""
+    is_constant = all(arg.base.kind in _CONSTANTS for arg in args)
     stored = [arg.base.size for arg in args if arg.kind is not Kind.FILL]
-    return all(map(_is_constant, args)) and args[0].size <= max([SMALL, *stored])
+    return is_constant and args[0].size <= max([SMALL, *stored])
 
 
 def strided(array: np.ndarray, part: Window) -> np.ndarray:

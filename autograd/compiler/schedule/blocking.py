@@ -67,10 +67,8 @@ class Candidate:
         loops = kernel.extents if math.prod(kernel.shape) <= largest else kernel.shape
         for loop, extent in enumerate(() if kernel.serial else loops):
             if extent > 1:
-                loads, stores = (
-                    [(a.buffer, _row_step(a, loop)) for a in side] for side in self._accesses
-                )
-                found[extent].append(Split(loop, loads, stores))
+                sides = [[(a.buffer, _row_step(a, loop)) for a in side] for side in self._accesses]
+                found[extent].append(Split(loop, *sides))
         return dict(found)
 
 
@@ -224,9 +222,7 @@ class Group:
             for access in kernel.accesses()
             if access.step(loop)
         }
-        row_bytes = sum(
-            min(size, math.prod(b.shape)) * b.dtype.itemsize for b, size in rows.items()
-        )
+        row_bytes = sum(min(n, math.prod(b.shape)) * b.dtype.itemsize for b, n in rows.items())
         length = max(min(int(BLOCK_BYTES / max(row_bytes, 1)), self.extent // 4), least, unit)
         # An even number of nearly equal blocks keeps two threads equally busy.
         length = self.extent // max(2, self.extent // length // 2 * 2) // unit * unit

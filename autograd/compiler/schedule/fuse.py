@@ -130,8 +130,8 @@ class Fusion:
         deadline = min([self.arrays.get(tensor, math.inf), *[t.deadline for t in targets]])
         first = min((kernel for kernel, _ in uses), key=lambda k: k.position, default=None)
         there = [use for use in uses if use[0] is first]
-        in_time = len(there) == 1 and there[0][0].position <= deadline
-        if in_time and self.can_host(tensor, *there[0]):
+        sees_all = len(there) == 1 and there[0][1].covers(tensor.size)
+        if sees_all and there[0][0].position <= deadline and self.fits(tensor, *there[0]):
             targets = self.with_home(tensor, [use for use in uses if use[0] is not first], targets)
             self.compute_in(tensor, there[0][0], targets, there[0][1])
         else:
@@ -214,9 +214,6 @@ class Fusion:
         # A few long sums gain nothing from company, and alone they can be split into blocks.
         is_long = tensor.size <= LARGEST_PART and tensor.args[0].size >= 128 * tensor.size
         return has_room and not is_long and at.covers(tensor.size)
-
-    def can_host(self, tensor: Tensor, kernel: Kernel, at: Window) -> bool:
-        return at.covers(tensor.size) and self.fits(tensor, kernel, at)
 
     def is_best_inlined(self, tensor: Tensor, uses: list[Use]) -> bool:
         all_fit = all(not at.repeats and self.fits(tensor, kernel, at) for kernel, at in uses)
