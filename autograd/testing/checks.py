@@ -123,6 +123,8 @@ def value(case: Case) -> None:
 
 def first_derivative(case: Case) -> None:
     """`grad` agrees with finite differences of the reference, and `backward` with `grad`."""
+    if not case.differentiable:
+        return
     gradient = case.gradient(*case.point)
     _assert_alike("The gradient", gradient, case.point)
     size = abs(case.reference_loss(*case.point)) / 100  # a large sum makes differences coarse
@@ -239,8 +241,8 @@ SAMPLED_CHECKS: dict[Check, int] = {
 }
 # These compile, so they see one or two.
 COSTLY_CHECKS: dict[Check, int] = {compiled: 1, compiled_batch: 1}
-# Only these apply to a case that has no derivative.
-VALUE_CHECKS = {value, batched, compiled, compiled_batch}
+# Only these accept a case that has no derivative.
+FOR_ANY_CASE = {value, first_derivative, batched, compiled, compiled_batch}
 
 
 def _plain(x: Operand) -> np.ndarray:

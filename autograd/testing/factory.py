@@ -7,7 +7,7 @@ import hypothesis
 import numpy as np
 
 from autograd.check.comparison import Function
-from autograd.testing.checks import CHECKS, COSTLY_CHECKS, SAMPLED_CHECKS, VALUE_CHECKS, Case, Check
+from autograd.testing.checks import CHECKS, COSTLY_CHECKS, FOR_ANY_CASE, SAMPLED_CHECKS, Case, Check
 from autograd.testing.strategies import Domain, Example, Forms, broadcasting, calls
 
 SAMPLE_EVERY = 6
@@ -36,7 +36,7 @@ def check_operation(
 
     def run(checks: dict[Check, int], case: Case) -> None:
         for check, needs in checks.items():
-            if needs <= order and (case.differentiable or check in VALUE_CHECKS):
+            if needs <= order and (case.differentiable or check in FOR_ANY_CASE):
                 check(case)
 
     def test(call: Example) -> None:
