@@ -1,5 +1,6 @@
 """Small inputs on which differentiation is known to go wrong. Expected values are from
-high-precision differences. A `right-or-loud` case may give NaN, an infinity or a clear error."""
+high-precision differences. A `right-or-loud` case may give NaN, an infinity or a clear error,
+except in the ways that its `right_in` lists: those give the right number, and must stay right."""
 
 import json
 from pathlib import Path
@@ -20,7 +21,8 @@ def test_edge_case(case, way):
     transforms = FIRST if case["order"] == 1 else SECOND
     derivative = transforms.get(way, transforms["reverse"])(eval(case["f"], {"np": np}))
     derivative = ag.jit(derivative) if way == "compiled" else derivative
-    expected, may_be_loud = np.array(case["expect"]), case["need"] == "right-or-loud"
+    expected = np.array(case["expect"])
+    may_be_loud = case["need"] == "right-or-loud" and way not in case["right_in"]
     try:
         with np.errstate(all="ignore"):
             found = derivative(np.array(case["x"]))

@@ -11,27 +11,16 @@ from autograd.check.comparison import (
     ENTRIES,
     Comparison,
     Finding,
-    Function,
     Pattern,
     cotangents_for,
 )
 from autograd.check.history import Call, History, widened, widened_keywords
 from autograd.check.report import Fault
-from autograd.engine.operation import PRIMITIVES
 from autograd.engine.traits import Family
 from autograd.errors import NotDifferentiableError
 from autograd.transforms.tape import Tape
 from autograd.util.trees import replaced
 
-# Built-in primitives whose arguments cannot move freely: some follow from the first ones, or are
-# symmetric. For each: how many arguments to move, and valid arguments made from the moved ones.
-_CONSTRAINED: dict[str, tuple[int, Function]] = {
-    "tanh_slope": (1, lambda x, _: (x, np.tanh(x))),
-    "hypot_slope": (2, lambda x, y, _: (x, y, np.hypot(x, y))),
-    "power_log": (2, lambda x, y, _: (x, y, x**y)),
-    "pinv": (1, lambda a, u, s, vh, kept: (a, *np.linalg.svd(a, full_matrices=False), kept)),
-    "stein": (3, lambda k, m, c: ((k + k.mT) / 2, (m + m.mT) / 2, c)),
-}
 _SAMPLED_ENTRIES = 8
 
 
@@ -40,17 +29,16 @@ class Isolated:
 
     def __init__(self, call: Call) -> None:
         self.call = call
-        op = call.step.op
-        constraint = _CONSTRAINED.get(op.name) if PRIMITIVES.get(op.name) is op else None
-        free = constraint[0] if constraint else len(call.args)
-        self.valid: Function = constraint[1] if constraint else lambda *args: args
-        self.positions = [at for at, x in enumerate(call.args[:free]) if x.varies]
+        self.constraint = constraint = call.step.op.constraint
+        self.free = constraint.__code__.co_argcount if constraint else len(call.args)
+        self.positions = [at for at, x in enumerate(call.args[: self.free]) if x.varies]
         self.args = [widened(x.data) for x in call.args]
         self.point = [np.asarray(self.args[at])[()] for at in self.positions]
 
     def __call__(self, *point: Any) -> Any:
         args, step = replaced(self.args, self.positions, point), self.call.step
-        return step.op.apply(*self.valid(*args), **widened_keywords(step.kwargs))
+        valid = self.constraint(*args[: self.free]) if self.constraint else ()
+        return step.op.apply(*valid, *args[len(valid) :], **widened_keywords(step.kwargs))
 
     def mismatch(self, order: int, mode: str, seed: int) -> Finding | None:
         """The worst entry at which differences contradict the rules, if there is one."""

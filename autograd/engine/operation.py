@@ -28,7 +28,11 @@ PRIMITIVES: dict[str, Operation] = {}  # the built-in ones, by name
 
 class Operation(Primitive):
     """`vjp` is one joint rule in place of `rules`. `core` gives the ranks of a STACKED one's
-    arguments, and `reach` says which elements of the arguments a mask of the result reaches."""
+    arguments, and `reach` says which elements of the arguments a mask of the result reaches.
+
+    `constraint` is for gradcheck, if the arguments cannot move freely: it takes the first ones,
+    which can, and gives valid arguments from the first on. Any further ones stay as they are.
+    """
 
     def __init__(
         self,
@@ -40,10 +44,12 @@ class Operation(Primitive):
         mask_rule: MaskRule = MaskRule.MIXES,
         core: tuple[int, ...] = (),
         reach: Rule | None = None,
+        constraint: Rule | None = None,
     ) -> None:
         super().__init__(forward, rules, name)
         self.__name__, self.vjp, self.has_joint_rule = name, vjp, vjp is not None
         self.family, self.mask_rule, self.core, self.reach = family, mask_rule, core, reach
+        self.constraint = constraint
         self.differentiable = vjp is not None or any(rules)
         self.is_opaque = family in (Family.OPAQUE, Family.SUBROUTINE)
         self.allows_fast_path = self.differentiable and not self.is_opaque

@@ -1,11 +1,9 @@
 """From a NumPy call on a Value to the code that stands in for it, or to a loud refusal."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,13 +13,12 @@ from autograd.core.value import Value, value_of
 from autograd.engine.conversions import read_guarded
 from autograd.engine.operation import operand
 from autograd.engine.remedies import ASSIGNABLE
+from autograd.engine.types import Function
 from autograd.errors import drops_gradient, unsupported
 from autograd.ops.python_floats import as_numpy_float
 from autograd.tracing.trace import current_trace
 from autograd.util.scopes import SCOPE, Scope
 from autograd.util.trees import leaves, tree_map
-
-Function = Callable[..., Any]
 
 # NumPy function, ufunc or (ufunc, method) -> what stands in for it when an argument is a Value.
 FUNCTIONS: dict[Any, Function] = {}
@@ -35,7 +32,7 @@ _NO_VALUE = np._NoValue
 SPECIAL: dict[str, Function] = {}
 
 
-def as_array(x: Any) -> Any:
+def as_array(x: object) -> Any:
     """A Value or an ndarray for anything array-like."""
     if type(x) is not Value:
         x = as_numpy_float(operand(x))
@@ -45,13 +42,13 @@ def as_array(x: Any) -> Any:
     return x.astype(x.dtype) if type(x._data) is float else x
 
 
-def floating(x: Any) -> Any:
+def floating(x: object) -> Any:
     """`as_array`, with integers and booleans as float64."""
     x = as_array(x)
     return x if x.dtype.kind == "f" else x.astype(np.float64)
 
 
-def implements(*functions: Any, arrays: int = 1, view: bool = False) -> Callable[[Any], Any]:
+def implements(*functions: Any, arrays: int = 1, view: bool = False) -> Function:
     """Register a function, composed of other operations, to stand in for NumPy's `functions`.
 
     Its first `arrays` parameters arrive as Values or ndarrays. It names only the keywords that it
@@ -114,7 +111,7 @@ def register_special() -> None:
             FUNCTIONS.setdefault(getattr(module, name), body)
 
 
-def _is_default(key: str, given: Any) -> bool:
+def _is_default(key: str, given: object) -> bool:
     default = _DEFAULTS.get(key, _NO_VALUE)
     return given is default or (isinstance(given, str) and given == default)
 
@@ -166,7 +163,7 @@ def _has_dtype(arg: Any) -> bool:
     return hasattr(arg._data if isinstance(arg, Value) else arg, "dtype")
 
 
-def _call_with_keywords(ufunc: np.ufunc, known: Function, args: Any, kwargs: Any) -> Any:
+def _call_with_keywords(ufunc: np.ufunc, known: Function, args: Sequence[Any], kwargs: Any) -> Any:
     extra = {key: given for key, given in kwargs.items() if not _is_default(key, given)}
     if ufunc.signature and "axis" in extra and len(extra) == 1 and ufunc is np.vecdot:
         return known(*[np.moveaxis(as_array(arg), extra["axis"], -1) for arg in args])
@@ -188,14 +185,14 @@ def _call_with_keywords(ufunc: np.ufunc, known: Function, args: Any, kwargs: Any
     return _without_gradient(ufunc, f"The keyword {key}= of np.{ufunc.__name__}", args, kwargs)
 
 
-def _is_tracked(tree: Any) -> bool:
+def _is_tracked(tree: object) -> bool:
     """Whether anything in the tree is a Value that a gradient may flow through."""
     visible = MODE.get().visible & ~TRACED
     values = [leaf._resolve() for leaf in leaves(tree) if isinstance(leaf, Value)]
     return any(value._tags & visible and value.dtype.kind == "f" for value in values)
 
 
-def _without_gradient(function: Function, what: str, args: Any, kwargs: Any) -> Any:
+def _without_gradient(function: Function, what: str, args: Sequence[Any], kwargs: Any) -> Any:
     """Let NumPy itself run what we have no code for, if no gradient is at stake."""
     found = [leaf for leaf in leaves((args, kwargs)) if isinstance(leaf, Value)]
     if not found or _is_tracked((args, kwargs)):

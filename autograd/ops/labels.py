@@ -4,17 +4,16 @@ A Value is positional, while pandas aligns by labels. So the labels go along wit
 a step that pandas would take differently raises.
 """
 
-from __future__ import annotations
-
 import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from autograd.core.value import Value
 from autograd.engine.aliasing import point, view
+from autograd.engine.types import Function
 from autograd.ops.dispatch import call_function
 from autograd.ops.shapes.reshaping import reshape
 from autograd.util.overrides import has_labels
@@ -28,7 +27,7 @@ class Labelled(Value):
     __slots__ = ("_outline",)
     _outline: Any
 
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+    def __array_function__(self, function: Function, types: object, args: Any, kwargs: Any) -> Any:
         result = call_function(function, tuple(map(_unlabelled, args)), kwargs)
         if not isinstance(result, Value):
             return result
@@ -48,7 +47,7 @@ class Labelled(Value):
         return iter(_unlabelled(self))
 
 
-def _pandas_method(name: str) -> Callable[..., Any]:
+def _pandas_method(name: str) -> Function:
     def call(self: Labelled, *args: Any, **kwargs: Any) -> Any:
         if name in ("std", "var") and "ddof" not in kwargs:
             raise _differs(f".{name}() has ddof=1")
@@ -96,7 +95,7 @@ def _labelled(result: Any, outline: Any) -> Any:
     return labelled
 
 
-def _in_pandas(function: Callable[..., Any], args: Sequence[Any], kwargs: Any) -> Any:
+def _in_pandas(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """The call on outlines. None if pandas refuses it, and so it has only NumPy's meaning."""
 
     def outlined(x: Any) -> Any:
@@ -121,7 +120,7 @@ def _check_aligned(operation: str, pairs: Any) -> None:
             )
 
 
-def with_labels(ufunc: np.ufunc, apply: Callable[..., Any], args: Sequence[Any]) -> Any:
+def with_labels(ufunc: np.ufunc, apply: Function, args: Sequence[Any]) -> Any:
     """Apply a ufunc to arguments of which some may have labels."""
     outlines = [outline for outline in map(_outline_of, args) if outline is not None]
     if not outlines:

@@ -3,8 +3,6 @@
 Each one only hands over to an operation. `wiring.py` copies them onto the class.
 """
 
-from __future__ import annotations
-
 import math
 import operator
 import sys
@@ -38,7 +36,7 @@ POSITIONAL = {Value, PythonFloat, np.ndarray, float, int, np.float64, np.float32
 
 
 def _unary(ufunc: np.ufunc) -> Method:
-    def method(self: Any) -> Any:
+    def method(self: Value) -> Any:
         if type(self) in POSITIONAL:
             return FUNCTIONS[ufunc](self)
         return with_labels(ufunc, FUNCTIONS[ufunc], (self,))
@@ -49,12 +47,12 @@ def _unary(ufunc: np.ufunc) -> Method:
 def _binary(ufunc: np.ufunc) -> tuple[Method, Method, Method]:
     """The methods for `v + x`, `x + v` and `v += x`."""
 
-    def left(self: Any, other: Any) -> Any:
+    def left(self: Value, other: Any) -> Any:
         if type(self) in POSITIONAL and type(other) in POSITIONAL:
             return FUNCTIONS[ufunc](self, other)
         return with_labels(ufunc, FUNCTIONS[ufunc], (self, other))
 
-    def right(self: Any, other: Any) -> Any:
+    def right(self: Value, other: Any) -> Any:
         if type(self) in POSITIONAL and type(other) in POSITIONAL:
             return FUNCTIONS[ufunc](other, self)
         return with_labels(ufunc, FUNCTIONS[ufunc], (other, self))
@@ -65,7 +63,7 @@ def _binary(ufunc: np.ufunc) -> tuple[Method, Method, Method]:
 def _comparison(ufunc: np.ufunc) -> Method:
     compare = _binary(ufunc)[0]
 
-    def method(self: Any, other: Any) -> Any:
+    def method(self: Value, other: Any) -> Any:
         if other is None or isinstance(other, str):  # `v == None` and `v in ["auto"]` have answers
             return NotImplemented
         result = compare(self, other)
@@ -79,7 +77,7 @@ def _comparison(ufunc: np.ufunc) -> Method:
 def _like(function: Callable[..., Any]) -> Method:
     """The method that does what NumPy's function of the same name does."""
 
-    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def method(self: Value, *args: Any, **kwargs: Any) -> Any:
         return call_function(function, (self, *args), kwargs)
 
     method.__name__ = function.__name__
@@ -97,7 +95,7 @@ def _one_or_many(function: Method) -> Method:
 def _foreign_attribute(name: str, instead: str) -> Any:
     """An attribute that other libraries' arrays have."""
 
-    def refuse(self: Any, *_: Any) -> None:
+    def refuse(self: Value, *_: Any) -> None:
         raise AttributeError(f"A Value has no .{name}. {instead}")
 
     return property(refuse, refuse)

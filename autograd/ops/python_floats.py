@@ -3,14 +3,12 @@
 That adds as an integer, where NumPy's would stay a boolean: `(a > 0) + (a > 1)` can be 2.
 """
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from autograd.core.value import Value, value_of
+from autograd.engine.types import Function
 
 _set_class = vars(object)["__class__"].__set__  # a Value's own __class__ is read-only
 
@@ -26,7 +24,7 @@ class PythonFloat(Value):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         return super().__array_ufunc__(ufunc, method, *map(as_numpy_float, args), **kwargs)
 
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+    def __array_function__(self, function: Function, types: object, args: Any, kwargs: Any) -> Any:
         args = tuple(map(as_numpy_float, args))
         return super().__array_function__(function, types, args, kwargs)
 
@@ -34,7 +32,7 @@ class PythonFloat(Value):
 _PYTHON_NUMBERS = {bool, int, float, PythonFloat}
 
 
-def is_python_number(x: Any) -> bool:
+def is_python_number(x: object) -> bool:
     """Whether `x` is a Python number, or stands for one in a transform or a trace."""
     return type(x) in _PYTHON_NUMBERS or (type(x) is Value and type(x._data) is float)
 
@@ -49,7 +47,7 @@ def as_numpy_float(x: Any) -> Any:
     return value_of(x._data, x._node, x._tags) if type(x) is PythonFloat else x
 
 
-def _operator(name: str) -> Callable[..., Any]:
+def _operator(name: str) -> Function:
     def method(self: PythonFloat, *other: Any) -> Any:
         result = getattr(Value, name)(self, *other)
         if other and not is_python_number(other[0]):

@@ -11,7 +11,7 @@ from autograd.core.mode import MODE
 from autograd.core.value import Value, as_visible
 from autograd.engine.operation import builtin
 from autograd.engine.traits import Family, MaskRule
-from autograd.ops.elementwise.arithmetic import elementwise
+from autograd.ops.families import elementwise
 from autograd.tracing.graph import Graph
 from autograd.tracing.trace import current_trace
 from autograd.transforms.tape import Tape

@@ -1,12 +1,12 @@
 """Assignment and in-place updates give what NumPy gives."""
 
+import sys
 import tracemalloc
 
 import numpy as np
 import pytest
 
 import autograd as ag
-from autograd.ops.indexing import primitives as indexing
 
 sizes = pytest.mark.parametrize("n", [3, 30])
 
@@ -225,35 +225,38 @@ LEAF_LOOPS = [
 BIG = np.full((20_000, 5), 0.5)
 
 
-@pytest.fixture
-def big_allocations(monkeypatch):
-    """How many of the spans between two indexings allocated an array of the size of BIG."""
-    spans, filled = [], indexing._filled
+def big_allocations(run, steps):
+    """How often an array of the size of BIG is allocated, as seen at each call and return."""
+    count = start = 0
 
-    def noting(*args):
+    def look(*_):
+        nonlocal count, start
         now, peak = tracemalloc.get_traced_memory()
-        spans.append(peak - noting.start >= BIG.nbytes // 2)
-        noting.start = now
+        count, start = count + (peak - start >= BIG.nbytes // 2), now
         tracemalloc.reset_peak()
-        return filled(*args)
-
-    noting.start = 0
-    monkeypatch.setattr(indexing, "_filled", noting)
-
-    def count(run, steps):
-        spans.clear()
-        run(steps)
-        assert len(spans) >= steps
-        return sum(spans)
 
     tracemalloc.start()
-    yield count
-    tracemalloc.stop()
+    sys.setprofile(look)
+    try:
+        run(steps)
+    finally:
+        sys.setprofile(None)
+        tracemalloc.stop()
+    return count
+
+
+def test_a_copy_at_each_step_is_counted():
+    def run(steps):
+        x = ag.Value(BIG)
+        for _ in range(steps):
+            x = x + 1
+
+    assert big_allocations(run, 16) >= big_allocations(run, 4) + 12
 
 
 @pytest.mark.parametrize("how", ["backward", "grad", "second order"])
 @pytest.mark.parametrize("name", LOOPS)
-def test_a_loop_over_elements_does_not_copy_the_array_each_step(name, how, big_allocations):
+def test_a_loop_over_elements_does_not_copy_the_array_each_step(name, how):
     def f(x, steps):
         names = {"np": np, "x": np.sqrt(x), "total": 0}
         exec(f"for i in range({steps}): {LOOPS[name]}", names)
@@ -268,7 +271,7 @@ def test_a_loop_over_elements_does_not_copy_the_array_each_step(name, how, big_a
 
 
 @pytest.mark.parametrize("body", LEAF_LOOPS)
-def test_a_loop_over_a_leaf_does_not_copy_it_each_step(body, big_allocations):
+def test_a_loop_over_a_leaf_does_not_copy_it_each_step(body):
     def run(steps):
         exec(f"for i in range({steps}):\n {body}", {"ag": ag, "x": ag.Value(BIG)})
 

@@ -1,28 +1,18 @@
 """Operations on each element alone. The sweep undoes broadcasting, so no rule here does."""
 
-from __future__ import annotations
-
 import math
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from autograd.core.primitive import Rule
 from autograd.core.value import Value
-from autograd.engine.operation import Operation, builtin
-from autograd.engine.traits import Family, MaskRule
+from autograd.engine.operation import Operation
+from autograd.engine.traits import MaskRule
+from autograd.engine.types import Array, Operand
 from autograd.ops.dispatch import FUNCTIONS, as_array, implements
-
-
-def elementwise(
-    forward: Callable[..., Any],
-    *rules: Rule | None,
-    name: str,
-    mask_rule: MaskRule = MaskRule.SCALES,
-) -> Operation:
-    return builtin(forward, *rules, name=name, family=Family.ELEMENTWISE, mask_rule=mask_rule)
+from autograd.ops.families import elementwise
 
 
 def ufunc(
@@ -33,11 +23,15 @@ def ufunc(
     FUNCTIONS[function] = op.apply
 
 
-def zero_rule(*_: Any) -> None:
+def zero_rule(*_: object) -> None:
     """The rule of a piecewise-constant function."""
 
 
-def promoted(x: Any, like: Any) -> Any:
+def pass_rule(g: Array, _out: Array, _x: Operand, _y: Operand = 0) -> Array:
+    return g
+
+
+def promoted(x: Operand, like: Array) -> Array:
     """An argument in the precision of the result, for a rule that computes with it alone."""
     return as_array(x).astype(like.dtype, copy=False)
 
@@ -47,7 +41,7 @@ def promoted(x: Any, like: Any) -> Any:
 _FIXED_NUMBERS = (bool, int, float, np.float64)
 
 
-def _power_by_base(g: Any, _out: Any, x: Any, y: Any) -> Any:
+def _power_by_base(g: Any, _out: Array, x: Any, y: Any) -> Array | None:
     if type(y) in _FIXED_NUMBERS:
         if y in (0, 1):
             return g if y else None
@@ -58,13 +52,13 @@ def _power_by_base(g: Any, _out: Any, x: Any, y: Any) -> Any:
     return g * (y * x ** np.where(is_flat, 1, y - 1))
 
 
-def _power_by_exponent(g: Any, out: Any, x: Any, y: Any) -> Any:
+def _power_by_exponent(g: Array, out: Array, x: Any, y: Operand) -> Array:
     if type(x) in _FIXED_NUMBERS and 0 < x < math.inf:
         return g * (out * math.log(x))
     return g * power_log(promoted(x, g), promoted(y, g), out, logs=1)
 
 
-def _power_log_by_base(g: Any, _out: Any, x: Any, y: Any, _power: Any, logs: int) -> Any:
+def _power_log_by_base(g: Array, _out: Array, x: Array, y: Array, _power: Array, logs: int) -> Any:
     lower = x ** (y - 1)
     fewer = lower if logs == 1 else power_log(x, y - 1, lower, logs=logs - 1)
     return g * (y * power_log(x, y - 1, lower, logs=logs) + logs * fewer)
@@ -77,28 +71,19 @@ power_log: Operation = elementwise(
     _power_log_by_base,
     lambda g, _out, x, y, power, logs: g * power_log(x, y, power, logs=logs + 1),
     name="power_log",
+    constraint=lambda x, y: (x, y, x**y),
 )
 
 
-def _float_power(x: Any, y: Any) -> Any:
+def _float_power(x: Operand, y: Operand) -> Array:
     x, y = as_array(x), as_array(y)
     dtype = np.result_type(x.dtype, y.dtype, np.float64)
     return x.astype(dtype, copy=False) ** y.astype(dtype, copy=False)
 
 
+ufunc(np.add, pass_rule, pass_rule, mask_rule=MaskRule.PASSES, fast=operator.add)
 ufunc(
-    np.add,
-    lambda g, _out, _x, _y: g,
-    lambda g, _out, _x, _y: g,
-    mask_rule=MaskRule.PASSES,
-    fast=operator.add,
-)
-ufunc(
-    np.subtract,
-    lambda g, _out, _x, _y: g,
-    lambda g, _out, _x, _y: -g,
-    mask_rule=MaskRule.PASSES,
-    fast=operator.sub,
+    np.subtract, pass_rule, lambda g, _out, _x, _y: -g, mask_rule=MaskRule.PASSES, fast=operator.sub
 )
 ufunc(np.multiply, lambda g, _out, _x, y: g * y, lambda g, _out, x, _y: g * x, fast=operator.mul)
 ufunc(
@@ -109,23 +94,18 @@ ufunc(
 )
 ufunc(np.power, _power_by_base, _power_by_exponent, fast=operator.pow)
 ufunc(np.negative, lambda g, _out, _x: -g, mask_rule=MaskRule.PASSES, fast=operator.neg)
-ufunc(np.positive, lambda g, _out, _x: g, mask_rule=MaskRule.PASSES, fast=operator.pos)
+ufunc(np.positive, pass_rule, mask_rule=MaskRule.PASSES, fast=operator.pos)
 ufunc(np.absolute, lambda g, _out, x: g * np.sign(x), fast=operator.abs)
 ufunc(np.fabs, lambda g, _out, x: g * np.sign(x))
 ufunc(np.copysign, lambda g, out, x, _y: g * (np.sign(x) * np.sign(out)), zero_rule)
-ufunc(np.conjugate, lambda g, _out, _x: g, mask_rule=MaskRule.PASSES)
+ufunc(np.conjugate, pass_rule, mask_rule=MaskRule.PASSES)
 ufunc(np.reciprocal, lambda g, out, _x: -g * out * out)
 ufunc(np.cbrt, lambda g, out, _x: g / (3 * out * out))
 ufunc(np.square, lambda g, _out, x: g * (2 * x))
 ufunc(np.sqrt, lambda g, out, _x: g / (2 * out))
-ufunc(
-    np.remainder,
-    lambda g, _out, _x, _y: g,
-    lambda g, _out, x, y: -g * (x // y),
-    fast=operator.mod,
-)
+ufunc(np.remainder, pass_rule, lambda g, _out, x, y: -g * (x // y), fast=operator.mod)
 # x / y may round up to a whole number that fmod did not reach.
-ufunc(np.fmod, lambda g, _out, _x, _y: g, lambda g, out, x, y: -g * np.rint((x - out) / y))
+ufunc(np.fmod, pass_rule, lambda g, out, x, y: -g * np.rint((x - out) / y))
 FUNCTIONS[np.float_power] = _float_power
 FUNCTIONS[np.divmod] = lambda x, y: (FUNCTIONS[np.floor_divide](x, y), FUNCTIONS[np.mod](x, y))
 
@@ -149,29 +129,29 @@ rounded = elementwise(np.round, lambda g, _out, _x, decimals: None, name="round"
 
 
 @implements(np.round, np.around)
-def _round(a: Any, decimals: int = 0) -> Any:
+def _round(a: Array, decimals: int = 0) -> Array:
     return rounded(a, decimals=operator.index(decimals))
 
 
 # The parts of a floating-point number
 
 fraction = elementwise(
-    lambda x: np.modf(x)[0], lambda g, _out, _x: g, name="fraction", mask_rule=MaskRule.PASSES
+    lambda x: np.modf(x)[0], pass_rule, name="fraction", mask_rule=MaskRule.PASSES
 )
 exponent = elementwise(lambda x: np.frexp(x)[1], name="exponent")
 
 
-def _modf(x: Any) -> tuple[Any, Any]:
+def _modf(x: Operand) -> tuple[Any, Any]:
     part = fraction(x)
     return part, np.trunc(promoted(x, part))
 
 
-def _frexp(x: Any) -> tuple[Any, Any]:
+def _frexp(x: Operand) -> tuple[Any, Any]:
     power = exponent(x)
     return np.ldexp(x, -power), power
 
 
 ufunc(np.ldexp, lambda g, _out, _x, power: np.ldexp(g, power))
-ufunc(np.nextafter, lambda g, _out, _x, _towards: g, zero_rule, mask_rule=MaskRule.PASSES)
+ufunc(np.nextafter, pass_rule, zero_rule, mask_rule=MaskRule.PASSES)
 FUNCTIONS[np.modf] = _modf
 FUNCTIONS[np.frexp] = _frexp

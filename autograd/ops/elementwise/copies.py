@@ -1,17 +1,17 @@
 """The same numbers again: in another dtype, in another layout, or without their gradient."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from autograd.core.mode import MODE
 from autograd.core.value import Value, constant
 from autograd.engine.operation import identity, operand, stop
 from autograd.engine.traits import MaskRule
+from autograd.engine.types import Array
 from autograd.ops.dispatch import implements
-from autograd.ops.elementwise.arithmetic import elementwise
+from autograd.ops.families import elementwise
 from autograd.ops.indexing.assignment import stands_for_users_leaf
 from autograd.tracing.trace import current_trace
 from autograd.util.trees import tree_map
@@ -24,7 +24,7 @@ cast = elementwise(
 )
 
 
-def astype(x: Any, dtype: Any, copy: bool = True) -> Any:
+def astype(x: Value, dtype: DTypeLike, copy: bool = True) -> Array:
     dtype = np.dtype(dtype)
     operand(np.empty(0, dtype))  # refuses what is not real
     same = dtype == x.dtype and type(x._data) is not float
@@ -34,11 +34,11 @@ def astype(x: Any, dtype: Any, copy: bool = True) -> Any:
 
 
 @implements(np.astype, view=True)
-def _astype(x: Any, dtype: Any, /, *, copy: bool = True) -> Any:
+def _astype(x: Array, dtype: Any, /, *, copy: bool = True) -> Array:
     return x.astype(dtype, copy=copy)
 
 
-def _dense_copy(x: Any, order: Any) -> Any:
+def _dense_copy(x: Array, order: Any) -> Array:
     """A copy laid out as NumPy's would be. Between Values, data that is so already is shared."""
     out = identity(x)
     data = out._data if isinstance(out, Value) else out
@@ -51,15 +51,15 @@ def _dense_copy(x: Any, order: Any) -> Any:
 
 
 @implements(np.copy)
-def _copy(a: Any, order: str = "K") -> Any:
+def _copy(a: Array, order: str = "K") -> Array:
     return _dense_copy(a, order)
 
 
-def copy(x: Any, order: str = "C") -> Any:
+def copy(x: Value, order: str = "C") -> Array:
     return _copy(x, order)
 
 
-def deep_copy(x: Value, memo: dict[int, Any]) -> Any:
+def deep_copy(x: Value, memo: dict[int, Any]) -> Array:
     """A copy that stays connected. That of a user's leaf is a new leaf, as a copied model needs."""
     value, trace = x._resolve(), current_trace()
     is_leaf = value._node.op is None and stands_for_users_leaf(value)

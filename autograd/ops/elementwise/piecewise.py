@@ -1,13 +1,14 @@
 """Functions that choose among their arguments or test them, composed of comparisons and `where`."""
 
-from __future__ import annotations
-
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.core.value import Value
 from autograd.engine.operation import operand, stop
+from autograd.engine.types import Array
 from autograd.errors import unsupported
 from autograd.ops.dispatch import FUNCTIONS, as_array, implements
 
@@ -17,14 +18,14 @@ _ABSENT: Any = object()
 # The ufunc is what `array.clip` calls.
 @implements(np.clip, np._core.umath.clip)  # type: ignore[attr-defined]
 def _clip(
-    a: Any,
+    a: Array,
     a_min: Any = _ABSENT,
     a_max: Any = _ABSENT,
     out: None = None,
     *,
-    min: Any = None,
-    max: Any = None,
-) -> Any:
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+) -> Array:
     if (a_min is _ABSENT) != (a_max is _ABSENT):
         raise TypeError("np.clip needs both a_min and a_max. Pass None for no bound.")
     if a_min is not _ABSENT:
@@ -38,12 +39,12 @@ def _clip(
     return a if max is None else np.minimum(a, operand(max))
 
 
-def clip(x: Any, min: Any = None, max: Any = None, out: None = None, **keywords: Any) -> Any:
+def clip(x: Value, min: Any = None, max: Any = None, out: None = None, **keywords: Any) -> Array:
     return _clip(x, min, max, out, **keywords)
 
 
 @implements(np.select, arrays=0)
-def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+def _select(condlist: Any, choicelist: Sequence[ArrayLike], default: ArrayLike = 0) -> Array:
     if len(condlist) != len(choicelist) or not len(condlist):
         raise ValueError("np.select needs at least one condition, and one choice for each.")
     conditions, choices = list(map(as_array, condlist)), list(map(operand, choicelist))
@@ -58,8 +59,8 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
 
 @implements(np.nan_to_num)
 def _nan_to_num(
-    x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
-) -> Any:
+    x: Array, copy: bool = True, nan: ArrayLike = 0.0, posinf: Any = None, neginf: Any = None
+) -> Array:
     if not copy:
         raise unsupported("The keyword copy=False of np.nan_to_num")
     if x.dtype.kind != "f":
@@ -72,7 +73,7 @@ def _nan_to_num(
 
 
 @implements(np.isclose, arrays=0)
-def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
+def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Array:
     a, b, rtol, atol = map(stop, (a, b, rtol, atol))
     b = b * 1.0  # integers could wrap around
     with np.errstate(invalid="ignore"):
@@ -80,13 +81,13 @@ def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool
     return close | (np.isnan(a) & np.isnan(b)) if equal_nan else close
 
 
-def _holds_everywhere(holds: Any) -> Any:
+def _holds_everywhere(holds: Any) -> Value | bool:
     """Python's bool, as NumPy gives, unless it is traced."""
     holds = np.all(holds)
     return holds if isinstance(holds, Value) else bool(holds)
 
 
-def same(a: Any, b: Any) -> Any:
+def same(a: Array, b: Array) -> Array:
     """Equality under which NaN equals itself."""
     missing = np.isnan(b)
     may_be_missing = isinstance(missing, Value) or missing.any()
@@ -99,12 +100,12 @@ def _allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: boo
 
 
 @implements(np.array_equal, arrays=2)
-def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> Any:
+def _array_equal(a1: Array, a2: Array, equal_nan: bool = False) -> Value | bool:
     return a1.shape == a2.shape and _holds_everywhere(same(a1, a2) if equal_nan else a1 == a2)
 
 
 @implements(np.array_equiv, arrays=2)
-def _array_equiv(a1: Any, a2: Any) -> Any:
+def _array_equiv(a1: Array, a2: Array) -> Value | bool:
     broadcasts = all(m == n or 1 in (m, n) for m, n in zip(a1.shape[::-1], a2.shape[::-1]))
     return broadcasts and _holds_everywhere(a1 == a2)
 

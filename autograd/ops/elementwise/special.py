@@ -1,7 +1,5 @@
 """The ufuncs of scipy.special that statistics uses. SciPy is not imported until one is called."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 import math
@@ -11,16 +9,18 @@ import numpy as np
 
 from autograd.core.primitive import Rule
 from autograd.engine.operation import Operation
+from autograd.engine.types import Array, Operand
 from autograd.ops.dispatch import SPECIAL, implements
-from autograd.ops.elementwise.arithmetic import elementwise, promoted
+from autograd.ops.elementwise.arithmetic import promoted
 from autograd.ops.elementwise.transcendental import logistic, logistic_rule
+from autograd.ops.families import elementwise
 from autograd.util.arrays import float_dtype
 
 ROOT_PI, ROOT_2, ROOT_2PI = math.sqrt(math.pi), math.sqrt(2), math.sqrt(2 * math.pi)
 
 
 @functools.cache
-def _scipy(name: str) -> Any:
+def _scipy(name: str) -> np.ufunc:
     return getattr(importlib.import_module("scipy.special"), name)
 
 
@@ -44,7 +44,7 @@ special("log_expit", lambda g, _out, x: g * logistic(-x))
 _LEFT_TAIL = (1435330, -89782, 6354, -518, 50, -6, 1, -1)
 
 
-def _log_ndtr_curvature(g: Any, out: Any, x: Any) -> Any:
+def _log_ndtr_curvature(g: Array, out: Array, x: Array) -> Array:
     in_tail = x < (-20 if x.dtype.itemsize >= 8 else -8)  # where x + out cancels
     inverse_square = np.where(in_tail, x, 1) ** -2
     series = functools.reduce(lambda total, term: total * inverse_square + term, _LEFT_TAIL)
@@ -68,14 +68,14 @@ special("log_ndtr", lambda g, _out, x: g * log_ndtr_slope(x))
 # Gamma and beta
 
 
-def _polygamma(x: Any, order: int) -> Any:
+def _polygamma(x: np.ndarray, order: int) -> Array:
     if not order:
         return _scipy("psi")(x)
     scale = (-1) ** (order + 1) * math.factorial(order)
     return (scale * _scipy("zeta")(order + 1, np.asarray(x, np.float64))).astype(x.dtype)
 
 
-def _polygamma_drop(a: Any, b: Any, order: int) -> Any:
+def _polygamma_drop(a: np.ndarray, b: np.ndarray, order: int) -> Array:
     dtype = a.dtype
     a, b = np.broadcast_arrays(a.astype(np.float64), b.astype(np.float64))
     drop = np.asarray(_polygamma(a, order) - _polygamma(a + b, order))
@@ -99,8 +99,8 @@ polygamma_drop: Operation = elementwise(
 )
 
 
-def _betaln_slope(a: Any, b: Any) -> Any:
-    return polygamma_drop(a, b, order=0)
+def _betaln_slope(g: Array, a: Operand, b: Operand) -> Array:
+    return polygamma_drop(promoted(a, g), promoted(b, g), order=0)
 
 
 digamma = special("psi", lambda g, _out, x: g * polygamma(x, order=1))
@@ -108,20 +108,20 @@ special("gamma", lambda g, out, x: g * (out * digamma(x)))
 special("gammaln", lambda g, _out, x: g * digamma(x))
 special(
     "beta",
-    lambda g, out, a, b: g * (out * _betaln_slope(promoted(a, g), promoted(b, g))),
-    lambda g, out, a, b: g * (out * _betaln_slope(promoted(b, g), promoted(a, g))),
+    lambda g, out, a, b: g * (out * _betaln_slope(g, a, b)),
+    lambda g, out, a, b: g * (out * _betaln_slope(g, b, a)),
 )
 special(
     "betaln",
-    lambda g, _out, a, b: g * _betaln_slope(promoted(a, g), promoted(b, g)),
-    lambda g, _out, a, b: g * _betaln_slope(promoted(b, g), promoted(a, g)),
+    lambda g, _out, a, b: g * _betaln_slope(g, a, b),
+    lambda g, _out, a, b: g * _betaln_slope(g, b, a),
 )
 
 
 # Entropies
 
 
-def _quotient(x: Any, y: Any, order: int = 1) -> Any:
+def _quotient(x: Operand, y: Operand, order: int = 1) -> Any:
     """x / y ** order, except that 0 / 0 is 0: with x = 0, x log y is flat along y."""
     y = np.where((x == 0) & (y == 0), 1, y)
     for _ in range(order):
@@ -157,13 +157,13 @@ special(
 # Bessel functions
 
 
-def _bessel(x: Any, kind: str, order: int) -> Any:
+def _bessel(x: np.ndarray, kind: str, order: int) -> Array:
     if order < 2:
         return _scipy(f"{kind}{order}")(x)
     return _scipy(f"{kind}v")(order, np.asarray(x, np.float64)).astype(x.dtype)
 
 
-def _bessel_slope(x: Any, kind: str, order: int) -> Any:
+def _bessel_slope(x: Array, kind: str, order: int) -> Array:
     """By the recurrence that does not divide by x, and so holds at zero too."""
     above = bessel(x, kind=kind, order=order + 1) * (1 if kind == "i" else -1)
     return bessel(x, kind=kind, order=order - 1) / 2 + above / 2 if order else above
@@ -180,5 +180,5 @@ special("j1", lambda g, _out, x: g * _bessel_slope(x, "j", 1))
 
 
 @implements(np.i0)
-def _i0(x: Any) -> Any:
+def _i0(x: Array) -> Array:
     return i0(x.astype(np.float64, copy=False)).astype(float_dtype(x), copy=False)

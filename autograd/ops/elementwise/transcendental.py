@@ -1,17 +1,18 @@
 """Exponentials, logarithms and angles. No rule overflows or cancels sooner than its result."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.core.value import Value
 from autograd.engine.operation import Operation
 from autograd.engine.traits import MaskRule
+from autograd.engine.types import Array, Operand
 from autograd.ops.dispatch import floating, implements
-from autograd.ops.elementwise.arithmetic import elementwise, ufunc
+from autograd.ops.elementwise.arithmetic import ufunc
+from autograd.ops.families import elementwise
 
 LN2, LN10 = math.log(2), math.log(10)
 
@@ -19,12 +20,12 @@ LN2, LN10 = math.log(2), math.log(10)
 # Exponentials and logarithms
 
 
-def exp_neg_abs(x: Any) -> Any:
+def exp_neg_abs(x: Operand) -> Array:
     """exp(-|x|), on one smooth side of the kink at 0, so that what is made of it can be smooth."""
     return np.exp(np.where(x < 0, x, -x) if isinstance(x, Value) else -np.abs(x))
 
 
-def logistic_rule(g: Any, _out: Any, x: Any) -> Any:
+def logistic_rule(g: Array, _out: Array, x: Array) -> Array:
     small = exp_neg_abs(x)  # out * (1 - out) would round to zero
     return g * (small / (1 + small) ** 2)
 
@@ -34,7 +35,7 @@ logistic = elementwise(
 )
 
 
-def sigmoid(x: Any) -> Any:
+def sigmoid(x: ArrayLike) -> Any:
     """1 / (1 + exp(-x)), whose derivatives of every order keep their digits in both tails.
 
     >>> ag.sigmoid([-1000, 0, 1000])
@@ -43,7 +44,7 @@ def sigmoid(x: Any) -> Any:
     return logistic.apply(floating(x))
 
 
-def safe_difference(x: Any, y: Any) -> Any:
+def safe_difference(x: Any, y: Operand) -> Any:
     """x - y, except that equal infinities tie."""
     if any(type(z) in (int, float) and math.isfinite(z) for z in (x, y)):
         return x - y
@@ -72,7 +73,7 @@ ufunc(
 # Right triangles
 
 
-def _cosine(x: Any, y: Any, length: Any) -> Any:
+def _cosine(x: Operand, y: Operand, length: Array) -> Array:
     ratio = x / np.where(length == 0, 1, length)
     return np.where(np.isinf(x) & np.isfinite(y), np.sign(x, dtype=length.dtype), ratio)[()]
 
@@ -84,16 +85,17 @@ cosine: Operation = elementwise(
     lambda g, _out, x, y, length: g * cosine(y, x, length) ** 2 / length,
     lambda g, out, x, y, length: -g * out * cosine(y, x, length) / length,
     name="hypot_slope",
+    constraint=lambda x, y: (x, y, np.hypot(x, y)),
 )
 
 
-def _angle_slope(g: Any, x: Any, y: Any) -> Any:
+def _angle_slope(g: Array, x: Operand, y: Operand) -> Array:
     """g x / (x² + y²), without the squares."""
     length = np.hypot(x, y)
     return g * cosine(x, y, length) / length
 
 
-def _arctan_rule(g: Any, _out: Any, x: Any) -> Any:
+def _arctan_rule(g: Array, _out: Array, x: Array) -> Array:
     is_large = np.abs(x) > 1
     small = np.where(is_large, 1 / x, x)
     return np.where(is_large, g * small * small, g) / (1 + small * small)
@@ -115,7 +117,7 @@ ufunc(
 # Circular and hyperbolic functions
 
 
-def _one_minus_square(x: Any) -> Any:
+def _one_minus_square(x: Array) -> Array:
     # The first form cancels near ±1, and the slope of the second near 0.
     return np.where(np.abs(x) < 0.5, 1 - x * x, (1 - x) * (1 + x))
 
@@ -137,7 +139,7 @@ for _to_degrees in (np.rad2deg, np.degrees):
     ufunc(_to_degrees, lambda g, _out, _x: g * (180 / math.pi), mask_rule=MaskRule.PASSES)
 
 
-def _sinc_derivative(x: Any, order: int) -> Any:
+def _sinc_derivative(x: np.ndarray, order: int) -> Array:
     if not order:
         return np.sinc(x)
     t = np.pi * np.asarray(x, np.float64)
@@ -171,7 +173,7 @@ def tanh_tail(dtype: np.dtype) -> float:
     return 1e-5 if dtype.itemsize >= 8 else 1e-2
 
 
-def _tanh_slope(x: Any, tanh: Any) -> Any:
+def _tanh_slope(x: np.ndarray, tanh: np.ndarray) -> Array:
     square = tanh * tanh
     slope = np.subtract(1, square, square if square.ndim else None)
     in_tail = slope < tanh_tail(slope.dtype)
@@ -184,7 +186,10 @@ def _tanh_slope(x: Any, tanh: Any) -> Any:
 
 # `tanh` is passed only to save computing it again, so the first rule accounts for both arguments.
 tanh_slope = elementwise(
-    _tanh_slope, lambda g, out, _x, tanh: g * (-2 * tanh * out), name="tanh_slope"
+    _tanh_slope,
+    lambda g, out, _x, tanh: g * (-2 * tanh * out),
+    name="tanh_slope",
+    constraint=lambda x: (x, np.tanh(x)),
 )
 
 ufunc(np.tanh, lambda g, out, x: g * tanh_slope(x, out))

@@ -1,11 +1,10 @@
 """`x[i] = y` and `x += y`. Nodes never change, so these point the Value at a new node."""
 
-from __future__ import annotations
-
 from types import FrameType
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.core.mode import ALL_TAGS, MODE, TRACED, USER_TAG
 from autograd.core.node import Node, leaf
@@ -14,6 +13,7 @@ from autograd.engine.aliasing import DataAlias, View, point, root_of
 from autograd.engine.conversions import read_if_constant
 from autograd.engine.operation import Operation, operand, stop
 from autograd.engine.remedies import ASSIGNABLE
+from autograd.engine.types import Array, Operand
 from autograd.errors import UnsupportedError, drops_gradient, untraceable
 from autograd.ops.dispatch import FUNCTIONS, as_array
 from autograd.ops.indexing.primitives import (
@@ -32,7 +32,7 @@ from autograd.util.call_site import is_assigning
 from autograd.util.refusals import noted
 
 
-def is_users_leaf(x: Any) -> bool:
+def is_users_leaf(x: object) -> bool:
     return isinstance(x, Value) and x._tags == USER_TAG and x._node.op is None
 
 
@@ -43,7 +43,7 @@ def stands_for_users_leaf(x: Value) -> bool:
     return is_users_leaf(trace.original(root_of(x)))
 
 
-def _is_constant(x: Any) -> bool:
+def _is_constant(x: object) -> bool:
     return not isinstance(x, Value) or not x._tags
 
 
@@ -55,7 +55,7 @@ def _make_leaf(x: Value, tags: int, by_index: bool) -> None:
         x._node.mark = Mark.WRITTEN
 
 
-def _write(op: Operation, x: Value, new: Any, arrays: Any, index: Template | None) -> None:
+def _write(op: Operation, x: Value, new: Operand, arrays: Any, index: Template | None) -> None:
     """Write `new` into `x` (the whole of it, if `index` is None), and so into what `x` views."""
     mode = MODE.get()
     if (trace := current_trace()) is not None:
@@ -106,7 +106,7 @@ def _write(op: Operation, x: Value, new: Any, arrays: Any, index: Template | Non
         lent.array[...] = x._data
 
 
-def setitem(x: Value, index: Any, new: Any) -> None:
+def setitem(x: Value, index: Any, new: ArrayLike) -> None:
     new = operand(new)
     if isinstance(new, Value) and _is_stepped_part(new, x) and stands_for_users_leaf(x):
         new = stop(new)
@@ -142,23 +142,23 @@ def refuse_shuffle(caller: FrameType) -> None:
         )
 
 
-def _check_holds_gradient(dtype: np.dtype, new: Any) -> None:
+def _check_holds_gradient(dtype: np.dtype, new: Operand) -> None:
     if dtype.kind != "f" and not _is_constant(new) and dtype_of(new).kind == "f":
         raise drops_gradient(f"Writing into an array of {dtype}", "Give the array a float dtype.")
 
 
-def stored_as(dtype: np.dtype, new: Any) -> Any:
+def stored_as(dtype: np.dtype, new: ArrayLike) -> Array:
     """`new` as it would be once written into an array of this dtype."""
     new = as_array(as_visible(new, MODE.get()))
     _check_holds_gradient(dtype, new)
     return new.astype(dtype, copy=False)
 
 
-def fill(x: Value, value: Any) -> None:
+def fill(x: Value, value: ArrayLike) -> None:
     setitem(x, ..., value)
 
 
-def update(x: Value, ufunc: np.ufunc, other: Any) -> Any:
+def update(x: Value, ufunc: np.ufunc, other: ArrayLike) -> Array:
     """`x += other` and its kin."""
     other = as_visible(operand(other), MODE.get())
     new = FUNCTIONS[ufunc](x, other)
@@ -210,23 +210,17 @@ def _overwrite(x: Value, new: Any, steps_a_leaf: bool) -> None:
     _write(assign, x, new, (), None)
 
 
-def plain_to_store(new: Any) -> Any:
-    """The numbers to write into a plain array, unless a gradient would be lost."""
-    return (
-        read_if_constant(new, "Writing into a plain array", ASSIGNABLE)
-        if isinstance(new, Value)
-        else new
-    )
-
-
-def add_at(a: Any, indices: Any, b: Any) -> None:
+def add_at(a: Array, indices: object, b: ArrayLike) -> None:
     template, arrays = parse(indices, a.shape)
     if isinstance(a, Value):
         b = operand(b)
         _check_holds_gradient(a.dtype, b)
         _write(accumulate, a, b, arrays, template)
     else:
-        a[...] = plain_to_store(accumulate(b, a, *arrays, index=template))
+        new = accumulate(b, a, *arrays, index=template)
+        if isinstance(new, Value):
+            new = read_if_constant(new, "Writing into a plain array", ASSIGNABLE)
+        a[...] = new
 
 
 FUNCTIONS[np.add, "at"] = add_at

@@ -1,20 +1,20 @@
 """NumPy's functions that read or write by index, and `.flat`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.core.value import Value
+from autograd.engine.types import Array, DType, Operand
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.indexing.assignment import stored_as
 from autograd.ops.indexing.primitives import ARRAY, accumulate, at_axis, getitem
 from autograd.ops.shapes.reshaping import along, flat_or_along, with_rank
 
 
-def _positions(indices: Any) -> Any:
+def _positions(indices: ArrayLike) -> Array:
     """Indices for a function that counts booleans as 0 and 1, not as a mask."""
     positions = as_array(indices)
     if positions.dtype.kind == "f" and (positions.size or hasattr(indices, "dtype")):
@@ -22,7 +22,7 @@ def _positions(indices: Any) -> Any:
     return positions.astype(np.intp, copy=False)
 
 
-def _within(positions: Any, n: int, mode: str) -> Any:
+def _within(positions: Array, n: int, mode: str) -> Array:
     if mode not in ("raise", "wrap", "clip"):
         raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}.")
     if mode == "raise" or not n:
@@ -31,12 +31,12 @@ def _within(positions: Any, n: int, mode: str) -> Any:
 
 
 @implements(np.take)
-def _take(a: Any, indices: Any, axis: Any = None, out: None = None, mode: str = "raise") -> Any:
+def _take(a: Array, indices: Any, axis: Any = None, out: None = None, mode: str = "raise") -> Array:
     a, axis = flat_or_along(with_rank(a, 1), axis)
     return at_axis(a, axis, _within(_positions(indices), a.shape[axis], mode))
 
 
-def index_along(shape: tuple[int, ...], indices: Any, axis: int) -> tuple[Any, ...]:
+def index_along(shape: tuple[int, ...], indices: Array, axis: int) -> tuple[Any, ...]:
     """The index that picks `indices` along one axis, and each position along the others."""
     if indices.dtype.kind not in "iu":
         raise IndexError(f"indices must be integers, not {indices.dtype}.")
@@ -48,20 +48,20 @@ def index_along(shape: tuple[int, ...], indices: Any, axis: int) -> tuple[Any, .
 
 
 @implements(np.take_along_axis, arrays=2)
-def _take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Any:
+def _take_along_axis(arr: Array, indices: Array, axis: int | None = -1) -> Array:
     arr, axis = flat_or_along(arr, axis)
     return getitem(arr, index_along(arr.shape, indices, axis))
 
 
 @implements(np.compress, arrays=2)
-def _compress(condition: Any, a: Any, axis: Any = None) -> Any:
+def _compress(condition: Array, a: Array, axis: int | None = None) -> Array:
     if condition.ndim != 1:
         raise ValueError(f"The condition must be a vector, not of shape {condition.shape}.")
     return _take(a, np.nonzero(condition != 0)[0], axis)
 
 
 @implements(np.choose, arrays=0)
-def _choose(a: Any, choices: Any, out: None = None, mode: str = "raise") -> Any:
+def _choose(a: ArrayLike, choices: ArrayLike, out: None = None, mode: str = "raise") -> Array:
     if isinstance(choices, list | tuple):
         # Python numbers take the precision of the other choices.
         dtype = np.result_type(*[c if np.ndim(c) == 0 else as_array(c) for c in choices])
@@ -74,7 +74,7 @@ def _choose(a: Any, choices: Any, out: None = None, mode: str = "raise") -> Any:
 
 
 @implements(np.bincount, arrays=0)
-def _bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Any:
+def _bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
     bins = _positions(x)
     amounts = np.ones(bins.shape, np.intp) if weights is None else as_array(weights).astype(float)
     if bins.ndim != 1 or amounts.shape != bins.shape:
@@ -99,14 +99,14 @@ def _store(target: Any, index: Any, new: Any) -> None:
 
 
 @implements(np.put_along_axis, arrays=0)
-def _put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> None:
+def _put_along_axis(arr: Array, indices: ArrayLike, values: ArrayLike, axis: int | None) -> None:
     flat, at = flat_or_along(arr, axis)
     index = index_along(flat.shape, as_array(indices), at)
     _store(arr, _unravelled(index[0], arr.shape) if axis is None else index, values)
 
 
 @implements(np.copyto, arrays=0)
-def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+def _copyto(dst: Array, src: Any, casting: Any = "same_kind", where: ArrayLike = True) -> None:
     number = src._data if isinstance(src, Value) else src
     src, mask = as_array(src), as_array(where)
     blank = number if type(number) in (int, float) else np.empty(0, src.dtype)
@@ -124,7 +124,7 @@ def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -
 
 
 @implements(np.fill_diagonal, arrays=0)
-def _fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
+def _fill_diagonal(a: Array, val: ArrayLike, wrap: bool = False) -> None:
     if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
         raise ValueError(f"np.fill_diagonal takes a matrix or a cube, not shape {a.shape}.")
     index = (np.arange(min(a.shape)),) * a.ndim
@@ -133,14 +133,14 @@ def _fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
     _store_in_turn(a, index, val)
 
 
-def _store_in_turn(target: Any, index: tuple[Any, ...], new: Any) -> None:
+def _store_in_turn(target: Array, index: tuple[Any, ...], new: ArrayLike) -> None:
     """Write the elements of `new` one after another, from the first again when they run out."""
     new = as_array(new)
     if new.size:
         _store(target, index, np.resize(new, index[0].shape))
 
 
-def _unravelled(positions: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
+def _unravelled(positions: Array, shape: tuple[int, ...]) -> tuple[Any, ...]:
     """The index for flat positions. One that is out of bounds is so on the first axis."""
     index = []
     for n in shape[:0:-1]:
@@ -168,7 +168,7 @@ class Flat:
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DType = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.base, dtype).ravel()  # refuses a tracked Value
 
     def __eq__(self, other: Any) -> Any:
@@ -177,10 +177,10 @@ class Flat:
     def __ne__(self, other: Any) -> Any:
         return self[:] != other
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: object) -> Array:
         return self.base[self._index(index)]
 
-    def __setitem__(self, index: Any, new: Any) -> None:
+    def __setitem__(self, index: object, new: Operand) -> None:
         _store_in_turn(self.base, self._index(index), new)
 
     def _index(self, index: Any) -> tuple[Any, ...]:

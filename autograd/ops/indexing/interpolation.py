@@ -1,21 +1,18 @@
 """Piecewise-linear interpolation, and polynomials."""
 
-from __future__ import annotations
-
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from autograd.core.value import Value
-from autograd.engine.operation import builtin
-from autograd.engine.traits import Family, MaskRule
+from autograd.engine.types import Array, Function, Operand
 from autograd.ops.dispatch import as_array, implements
+from autograd.ops.families import elementwise
 from autograd.ops.indexing.primitives import getitem
 
 
-def _lerp(low: Any, high: Any, t: Any) -> Any:
+def _lerp(low: Array, high: Array, t: Array) -> Array:
     """The point a fraction `t` of the way from `low` to `high`. It is exact at both ends."""
     with np.errstate(all="ignore"):
         gap = high - low
@@ -26,33 +23,31 @@ def _lerp(low: Any, high: Any, t: Any) -> Any:
     return out[()]
 
 
-lerp = builtin(
+lerp = elementwise(
     _lerp,
     lambda g, _out, _low, _high, t: g * (1 - t),
     lambda g, _out, _low, _high, t: g * t,
     lambda g, _out, low, high, _t: g * (high - low),
     name="lerp",
-    family=Family.ELEMENTWISE,
-    mask_rule=MaskRule.SCALES,
 )
 
 
-def between(pick: Callable[..., Any], lower: Any, upper: Any, t: Any) -> Any:
+def between(pick: Function, lower: Array, upper: Array, t: Array) -> Array:
     """Interpolate between the two values that `pick` finds at two positions."""
     if not isinstance(t, Value):  # no slope is needed, so an end without weight can be discarded
         lower, upper = np.where(t == 1, upper, lower), np.where(t == 0, lower, upper)
     return lerp(*pick(lower, upper), t)
 
 
-def clamp(x: Any, low: Any, high: Any) -> Any:
+def clamp(x: Array, low: Operand, high: Operand) -> Array:
     """`x` within bounds. Unlike in `np.clip`, one that is on a bound keeps its whole derivative."""
     return np.where(x < low, low, np.where(x > high, high, x))
 
 
 @implements(np.interp, arrays=3)
 def _interp(
-    x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
-) -> Any:
+    x: Array, xp: Array, fp: Array, left: Any = None, right: Any = None, period: Any = None
+) -> Array:
     if not x.size and xp.shape == fp.shape == (0,):  # some versions of NumPy refuse this
         return np.interp(np.empty(x.shape), [], [], period=period) + x.astype(np.float64)
     if xp.ndim != 1 or xp.shape != fp.shape or not xp.size:
@@ -77,13 +72,13 @@ def _interp(
     return np.where(x < xp[0], left, np.where(x > xp[-1], right, inside))[()]
 
 
-def _number(name: str, given: Any) -> Any:
+def _number(name: str, given: Operand) -> Array:
     if np.ndim(given):
         raise TypeError(f"{name} must be a scalar, but has shape {np.shape(given)}.")
     return as_array(given).astype(np.float64)
 
 
-def _one_period(x: Any, xp: Any, fp: Any, period: Any) -> tuple[Any, Any, Any]:
+def _one_period(x: Array, xp: Array, fp: Array, period: Array) -> tuple[Any, Any, Any]:
     """The points within [0, period), and the table with one more knot beyond either end."""
     if period == 0:
         raise ValueError("period must not be zero.")
@@ -96,7 +91,7 @@ def _one_period(x: Any, xp: Any, fp: Any, period: Any) -> tuple[Any, Any, Any]:
 
 
 @implements(np.polyval, arrays=2)
-def _polyval(p: Any, x: Any) -> Any:
+def _polyval(p: Array, x: Array) -> Array:
     if not len(p):
         return np.zeros(x.shape, x.dtype)
     shape = np.broadcast_shapes(p.shape[1:], x.shape)
@@ -107,7 +102,7 @@ def _polyval(p: Any, x: Any) -> Any:
 
 
 @implements(np.vander)
-def _vander(x: Any, N: int | None = None, increasing: bool = False) -> Any:
+def _vander(x: Array, N: int | None = None, increasing: bool = False) -> Array:
     count = x.size if N is None else operator.index(N)
     if x.ndim != 1 or count < 0:
         raise ValueError(f"np.vander takes a vector and N ≥ 0, not shape {x.shape} and N={count}.")

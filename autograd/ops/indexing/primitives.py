@@ -4,11 +4,10 @@ An index is split in two: its arrays, which are arguments and so can be traced, 
 a template in the keyword `index` with `ARRAY` where each array goes.
 """
 
-from __future__ import annotations
-
 import enum
 import functools
 import operator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +20,7 @@ from autograd.engine.aliasing import view
 from autograd.engine.operation import PRIMITIVES, Operation, builtin, operand
 from autograd.engine.saving import Freed
 from autograd.engine.traits import Family, MaskRule
+from autograd.engine.types import Array, Operand
 from autograd.ops.dispatch import implements
 from autograd.tracing.trace import current_trace
 from autograd.util.arrays import SMALL, blank, shape_of
@@ -39,14 +39,14 @@ def _filled(index: Template, arrays: tuple[Any, ...]) -> Template:
     return tuple([next(remaining) if item is ARRAY else item for item in index])
 
 
-def _assign(new: Any, x: Any, *arrays: Any, index: Template, in_place: bool = False) -> Any:
+def _assign(new: Operand, x: Any, *arrays: Any, index: Template, in_place: bool = False) -> Array:
     out = x if in_place else np.array(x)
     # Among repeats, NumPy's last write is the last in the memory order of the index.
     out[_filled(index, tuple([np.asarray(array, order="C") for array in arrays]))] = new
     return out
 
 
-def _accumulate(new: Any, x: Any, *arrays: Any, index: Template, in_place: bool = False) -> Any:
+def _accumulate(new: Operand, x: Any, *arrays: Any, index: Template, in_place: bool = False) -> Any:
     out = x if in_place else np.array(x)
     if not arrays:
         out[index] += new
@@ -61,12 +61,12 @@ def _accumulate(new: Any, x: Any, *arrays: Any, index: Template, in_place: bool 
     return out
 
 
-def _in_float64(new: Any, x: np.ndarray, arrays: tuple[Any, ...], index: Template) -> Any:
+def _in_float64(new: Operand, x: np.ndarray, arrays: tuple[Any, ...], index: Template) -> Array:
     new, x = np.asarray(new, np.float64), x.astype(np.float64)
     return _accumulate(new, x, *arrays, index=index, in_place=True)
 
 
-def _merge_repeats(new: Any, x: np.ndarray, arrays: tuple[Any, ...], index: Template) -> Any:
+def _merge_repeats(new: Operand, x: np.ndarray, arrays: tuple[Any, ...], index: Template) -> Any:
     """`new` with the terms for each place summed into one of them, and zeros for the others.
 
     That takes time for the terms alone, where widening `x` would take it for the whole array.
@@ -83,7 +83,7 @@ def _merge_repeats(new: Any, x: np.ndarray, arrays: tuple[Any, ...], index: Temp
     return sums.astype(x.dtype).reshape(shape)
 
 
-def _add_flat(out: np.ndarray, new: Any, arrays: tuple[Any, ...], index: Template) -> bool:
+def _add_flat(out: np.ndarray, new: Operand, arrays: tuple[Any, ...], index: Template) -> bool:
     """Add by one index into the flat array, the only kind that `np.add.at` is quick for.
 
     False if that does not apply, and nothing was done.
@@ -108,15 +108,15 @@ def _add_flat(out: np.ndarray, new: Any, arrays: tuple[Any, ...], index: Templat
     return True
 
 
-def _take_rule(g: Any, _out: Any, _x: Any, *arrays: Any, index: Template) -> SparseUpdate:
+def _take_rule(g: Array, _out: Array, _x: Array, *arrays: Array, index: Template) -> SparseUpdate:
     return SparseUpdate(lambda total: write(accumulate, total, g, arrays, index), None, arrays)
 
 
-def _added_rule(g: Any, _out: Any, _new: Any, _x: Any, *arrays: Any, index: Template) -> Any:
+def _added_rule(g: Any, _out: Array, _new: Any, _x: Array, *arrays: Array, index: Template) -> Any:
     return take(g, *arrays, index=index).copy()  # the next rule may edit `g` in place
 
 
-def _assigned_rule(g: Any, _out: Any, _new: Any, _x: Any, *arrays: Any, index: Template) -> Any:
+def _assigned_rule(g: Any, _out: Any, _new: Any, _x: Array, *arrays: Array, index: Template) -> Any:
     part = take(g, *arrays, index=index)
     if not any(map(shape_of, arrays)):
         return part.copy()
@@ -127,7 +127,7 @@ def _assigned_rule(g: Any, _out: Any, _new: Any, _x: Any, *arrays: Any, index: T
     return np.where(kept.reshape(kept.shape + (1,) * (part.ndim - kept.ndim - layout.at)), part, 0)
 
 
-def _last_writes(*arrays: Any, sizes: tuple[int, ...]) -> Any:
+def _last_writes(*arrays: np.ndarray, sizes: tuple[int, ...]) -> Array:
     places: Any = 0
     for array, size in zip(np.broadcast_arrays(*arrays), sizes):
         places = places * size + array.astype(np.intp) % size
@@ -146,7 +146,7 @@ class Mark(enum.Enum):
 class Take(Operation):
     """Copies small parts of an array that is being filled: a view would pin each version of it."""
 
-    def record(self, node: Node, mode: Mode) -> Any:
+    def record(self, node: Node, mode: Mode) -> Array:
         x, out = node.args[0], node.out
         is_view = len(node.args) == 1 and type(out) is np.ndarray
         if is_view and x.size > max(SMALL, 2 * out.size) and _was_written(node.parents[0]):
@@ -201,14 +201,10 @@ accumulate = builtin(
 )
 last_writes = builtin(_last_writes, name="last_writes")
 nonzero = builtin(np.nonzero, name="nonzero")
+implements(np.nonzero)(lambda a: nonzero(a))
 
 
-@implements(np.nonzero)
-def _nonzero(a: Any) -> Any:
-    return nonzero(a)
-
-
-def write(op: Operation, x: Any, new: Any, arrays: Any, index: Template) -> Any:
+def write(op: Operation, x: Array, new: Operand, arrays: Sequence[Array], index: Template) -> Array:
     """`assign` or `accumulate` into `x`, which the caller gives up, in place where that is safe."""
     if not any(isinstance(arg, Value) for arg in (x, new, *arrays)):
         return op.forward(new, x, *arrays, index=index, in_place=True)
@@ -234,7 +230,7 @@ def write(op: Operation, x: Any, new: Any, arrays: Any, index: Template) -> Any:
             node.out = x._data
 
 
-def parse(index: Any, shape: tuple[int, ...]) -> tuple[Template, list[Any]]:
+def parse(index: object, shape: tuple[int, ...]) -> tuple[Template, list[Any]]:
     """The template and the integer arrays for anything that NumPy takes as an index."""
     if type(index) is int:
         return (index,), []
@@ -295,7 +291,7 @@ class Layout(NamedTuple):
     at: int
 
     @staticmethod
-    def of(index: Template, ndim: int) -> Layout:
+    def of(index: Template, ndim: int) -> "Layout":
         # Beside arrays, integers count as arrays when NumPy asks whether those are adjacent.
         places = [i for i, item in enumerate(index) if item is ARRAY or type(item) is int]
         adjacent = places[-1] - places[0] + 1 == len(places)
@@ -309,7 +305,7 @@ class Layout(NamedTuple):
         return Layout(basic, tuple(axes), axes[0] if adjacent else 0)
 
 
-def getitem(x: Any, index: Any) -> Any:
+def getitem(x: Array, index: object) -> Any:
     """`x[index]`, also for a plain array and a traced index."""
     template, arrays = parse(index, x.shape)
     if any(map(shape_of, arrays)):
@@ -317,11 +313,11 @@ def getitem(x: Any, index: Any) -> Any:
     return view(take, x, *arrays, index=template)
 
 
-def at_axis(x: Any, axis: int, index: Any) -> Any:
+def at_axis(x: Array, axis: int, index: object) -> Any:
     """`x` indexed along one axis, which is not negative."""
     return getitem(x, (*[slice(None)] * axis, index))
 
 
-def span(x: Any, axis: int, *ends: Any) -> Any:
+def span(x: Array, axis: int, *ends: int | None) -> Any:
     """`x` under `slice(*ends)` along one axis, which is not negative."""
     return x[(slice(None),) * axis + (slice(*ends),)]

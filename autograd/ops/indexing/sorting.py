@@ -1,19 +1,18 @@
 """Sorting and searching. A sort is a gather by a permutation, and so is right at every order."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from autograd.engine.operation import builtin
-from autograd.engine.traits import Family
+from autograd.core.value import Value
+from autograd.engine.types import Array, Function, Ints
 from autograd.ops.dispatch import as_array, implements
+from autograd.ops.families import along_axis, stacked
 from autograd.ops.shapes.reshaping import flat_or_along, integers, with_rank
 
 
-def _argsort_forward(x: np.ndarray, axis: int, kind: Any, stable: Any) -> np.ndarray:
+def _argsort_forward(x: np.ndarray, axis: int, kind: Any, stable: bool) -> np.ndarray:
     if stable and kind is None and x.dtype.kind == "f" and x.shape[axis] > 256:
         # The unstable sort is several times as fast, and differs only where there are ties.
         ordered = np.moveaxis(np.sort(x, axis), axis, -1)
@@ -21,14 +20,14 @@ def _argsort_forward(x: np.ndarray, axis: int, kind: Any, stable: Any) -> np.nda
     return np.argsort(x, axis, kind, stable=stable)
 
 
-argsort = builtin(_argsort_forward, name="argsort", family=Family.ALONG_AXIS)
-argpartition = builtin(np.argpartition, name="argpartition", family=Family.ALONG_AXIS)
+argsort = along_axis(_argsort_forward, name="argsort")
+argpartition = along_axis(np.argpartition, name="argpartition")
 
 
 @implements(np.argsort)
 def _argsort(
-    a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
-) -> Any:
+    a: Array, axis: Any = -1, kind: Any = None, order: str | None = None, *, stable: Any = None
+) -> Array:
     np.empty(0).sort(kind=kind, order=order, stable=stable)  # may refuse
     a, axis = flat_or_along(with_rank(a, 1), axis)
     return argsort(a, axis=axis, kind=kind, stable=stable)
@@ -36,8 +35,8 @@ def _argsort(
 
 @implements(np.sort)
 def _sort(
-    a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
-) -> Any:
+    a: Array, axis: Any = -1, kind: Any = None, order: str | None = None, *, stable: Any = None
+) -> Array:
     np.empty(0).sort(kind=kind, order=order, stable=stable)  # may refuse
     a, axis = flat_or_along(a, axis)
     # Stable whatever was asked, so that the gradient at a tie is the same on every machine.
@@ -46,32 +45,32 @@ def _sort(
 
 @implements(np.argpartition)
 def _argpartition(
-    a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
-) -> Any:
+    a: Array, kth: Ints, axis: int | None = -1, kind: str = "introselect", order: str | None = None
+) -> Array:
     a, axis = flat_or_along(with_rank(a, 1), axis)
     return argpartition(a, kth=integers(kth), axis=axis, kind=kind, order=order)
 
 
 @implements(np.partition)
 def _partition(
-    a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
-) -> Any:
+    a: Array, kth: Ints, axis: int | None = -1, kind: str = "introselect", order: str | None = None
+) -> Array:
     a, axis = flat_or_along(a, axis)
     return np.take_along_axis(a, _argpartition(a, kth, axis, kind, order), axis)
 
 
-def sort(x: Any, axis: int = -1, *args: Any, **kwargs: Any) -> None:
+def sort(x: Value, axis: int = -1, *args: Any, **kwargs: Any) -> None:
     x[...] = _sort(x, *integers(axis), *args, **kwargs)
 
 
-def partition(x: Any, kth: Any, axis: int = -1, *args: Any, **kwargs: Any) -> None:
+def partition(x: Value, kth: Ints, axis: int = -1, *args: Any, **kwargs: Any) -> None:
     x[...] = _partition(x, kth, *integers(axis), *args, **kwargs)
 
 
-def by_table(search: Callable[..., Any]) -> Callable[..., Any]:
+def by_table(search: Function) -> Function:
     """`search(table, x)` for a stack of tables, which broadcasts against `x`."""
 
-    def forward(tables: np.ndarray, x: np.ndarray, **kwargs: Any) -> Any:
+    def forward(tables: np.ndarray, x: np.ndarray, **kwargs: Any) -> Array:
         if tables.ndim == 1:
             return search(tables, x, **kwargs)
         found = np.empty(np.broadcast_shapes(tables.shape[:-1], x.shape), np.intp)
@@ -84,21 +83,20 @@ def by_table(search: Callable[..., Any]) -> Callable[..., Any]:
     return forward
 
 
-_SEARCH: dict[str, Any] = {"family": Family.STACKED, "core": (1, 0)}
-searchsorted = builtin(by_table(np.searchsorted), name="searchsorted", **_SEARCH)
-digitize = builtin(
-    by_table(lambda bins, x, right: np.digitize(x, bins, right)), name="digitize", **_SEARCH
+searchsorted = stacked(by_table(np.searchsorted), name="searchsorted", core=(1, 0))
+digitize = stacked(
+    by_table(lambda bins, x, right: np.digitize(x, bins, right)), name="digitize", core=(1, 0)
 )
 
 
-def _table(name: str, table: Any) -> Any:
+def _table(name: str, table: Array) -> Array:
     if table.ndim != 1:
         raise ValueError(f"{name} must be a vector, but has shape {table.shape}.")
     return table
 
 
 @implements(np.searchsorted, arrays=2)
-def _searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> Any:
+def _searchsorted(a: Array, v: Array, side: str = "left", sorter: ArrayLike | None = None) -> Array:
     a = _table("The array to search", a)
     if sorter is not None:
         if np.shape(sorter) != a.shape:
@@ -108,5 +106,5 @@ def _searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> Any
 
 
 @implements(np.digitize, arrays=2)
-def _digitize(x: Any, bins: Any, right: bool = False) -> Any:
+def _digitize(x: Array, bins: Array, right: bool = False) -> Array:
     return digitize(_table("bins", bins), x, right=bool(right))

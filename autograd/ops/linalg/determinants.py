@@ -1,20 +1,20 @@
 """The determinant. As a polynomial, it has every derivative at singular matrices too."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
 from autograd.engine.operation import Operation
+from autograd.engine.types import Array
 from autograd.ops.dispatch import implements
-from autograd.ops.linalg.matrices import eye_like, stacked, undefined_where
+from autograd.ops.families import stacked
+from autograd.ops.linalg.matrices import eye_like, undefined_where
 from autograd.ops.linalg.solving import inv
 
 SlogdetResult = type(np.linalg.slogdet(np.empty((0, 0))))
 
 
-def _sums_of_others(x: Any) -> Any:
+def _sums_of_others(x: np.ndarray) -> Array:
     """For each element, the sum of the rest of its row. Subtracting it would fail for -inf."""
     sums = np.zeros_like(x)
     sums[..., 1:] += np.cumsum(x[..., :-1], axis=-1)
@@ -22,7 +22,7 @@ def _sums_of_others(x: Any) -> Any:
     return sums
 
 
-def _diagonalized(a: Any) -> tuple[Any, Any, Any, Any]:
+def _diagonalized(a: np.ndarray) -> tuple[Any, Any, Any, Any]:
     """U, log s and Vᵀ, and the determinant of U Vᵀ, which is NaN unless the matrix is finite."""
     finite = np.isfinite(a).all(axis=(-2, -1), keepdims=True)
     u, s, vh = np.linalg.svd(np.where(finite, a, 0).astype(np.float64))
@@ -31,7 +31,7 @@ def _diagonalized(a: Any) -> tuple[Any, Any, Any, Any]:
 
 
 @np.errstate(all="ignore")
-def _cofactors(a: Any) -> Any:
+def _cofactors(a: np.ndarray) -> Array:
     # The errors of a nearly singular matrix's determinant and inverse cancel in their product.
     wide = a.astype(np.float64, copy=False)
     scale = np.linalg.det(wide)[..., None, None]
@@ -45,7 +45,7 @@ def _cofactors(a: Any) -> Any:
 
 
 @np.errstate(all="ignore")
-def _cofactors_slope(a: Any, e: Any) -> Any:
+def _cofactors_slope(a: np.ndarray, e: np.ndarray) -> Array:
     """The derivative of the cofactors along `e`. The formula with inverses would cancel."""
     u, logs, vh, sign = _diagonalized(a)
     diagonal = np.eye(a.shape[-1], dtype=bool)
@@ -57,7 +57,7 @@ def _cofactors_slope(a: Any, e: Any) -> Any:
     return (sign * (u @ slope @ vh)).astype(np.result_type(a, e), copy=False)
 
 
-def _third_derivative(g: Any, _out: Any, a: Any, e: Any) -> Any:
+def _third_derivative(g: Array, _out: Array, a: Array, e: Array) -> Array:
     # The derivative along e is the sum of the determinants with one row taken from e.
     row = eye_like(a)[:, :, None] != 0
     a, e, g = (x[..., None, :, :] for x in (a, e, g))
@@ -76,23 +76,15 @@ cofactors = stacked(_cofactors, lambda g, _out, a: cofactors_slope(a, g), name="
 det = stacked(np.linalg.det, lambda g, _out, a: g[..., None, None] * cofactors(a), name="det")
 
 
-def inverse_or_nan(a: Any, singular: Any) -> Any:
+def inverse_or_nan(a: Array, singular: Array) -> Array:
     """One singular matrix does not stop the rest of its stack."""
     return inv(undefined_where(singular[..., None, None], a))
 
 
-def _slogdet_rule(g: Any, out: Any, a: Any) -> Any:
+def _slogdet_rule(g: Any, out: tuple[Array, ...], a: Array) -> Any:
     return [None if g[1] is None else g[1][..., None, None] * inverse_or_nan(a, out[0] == 0).mT]
 
 
 slogdet = stacked(lambda a: tuple(np.linalg.slogdet(a)), vjp=_slogdet_rule, name="slogdet")
-
-
-@implements(np.linalg.det)
-def _det(a: Any) -> Any:
-    return det(a)
-
-
-@implements(np.linalg.slogdet)
-def _slogdet(a: Any) -> Any:
-    return SlogdetResult(*slogdet(a))
+implements(np.linalg.det)(lambda a: det(a))
+implements(np.linalg.slogdet)(lambda a: SlogdetResult(*slogdet(a)))

@@ -1,21 +1,20 @@
 """The Cholesky and QR factorizations."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
 from autograd.engine.operation import stop
 from autograd.engine.traits import MaskRule
+from autograd.engine.types import Array
 from autograd.errors import unsupported
 from autograd.ops.dispatch import implements
+from autograd.ops.families import stacked
 from autograd.ops.linalg.matrices import (
     eye_like,
     folded,
     mirrored,
     resolution,
-    stacked,
     triangle,
     undefined_where,
 )
@@ -26,7 +25,7 @@ from autograd.util.arrays import or_zeros
 QRResult = type(np.linalg.qr(np.empty((0, 0))))
 
 
-def _cholesky_rule(g: Any, out: Any, _a: Any, upper: bool) -> Any:
+def _cholesky_rule(g: Array, out: Array, _a: Array, upper: bool) -> Array:
     factor, g = (out.mT, g.mT) if upper else (out, g)
     middle = mirrored(factor.mT @ triangle(g, lower=True)) / 2
     inverse = triangular_inverse(factor)
@@ -37,11 +36,11 @@ cholesky = stacked(np.linalg.cholesky, _cholesky_rule, name="cholesky")
 
 
 @implements(np.linalg.cholesky)
-def _cholesky(a: Any, /, *, upper: bool = False) -> Any:
+def _cholesky(a: Array, /, *, upper: bool = False) -> Array:
     return cholesky(a, upper=bool(upper))
 
 
-def _through_complement(q: Any, g: Any, mask: Any) -> Any:
+def _through_complement(q: Array, g: Array, mask: Array | None) -> Array:
     """The cotangent that the further columns of a complete Q give to its first columns, `q`.
 
     With E the first columns of the identity, Householder's reflections make the further ones
@@ -57,7 +56,7 @@ def _through_complement(q: Any, g: Any, mask: Any) -> Any:
     return g @ z.mT + np.concatenate([-(z @ h.mT), h.mT], axis=-2)
 
 
-def _qr_rule(g: Any, out: Any, _a: Any, masks: Any, wanted: Any, mode: str) -> Any:
+def _qr_rule(g: Any, out: Any, _a: Array, masks: Any, wanted: list[bool], mode: str) -> Any:
     m, n = _a.shape[-2:]
     k = min(m, n)
     by_q, by_r = or_zeros(g, out)
@@ -86,7 +85,7 @@ qr = stacked(
 
 
 @implements(np.linalg.qr)
-def _qr(a: Any, mode: Any = "reduced") -> Any:
+def _qr(a: Array, mode: str = "reduced") -> Any:
     if mode in ("raw", "full", "f", "economic", "e"):
         raise unsupported(f"np.linalg.qr with mode={mode!r}")
     return qr(a, mode="reduced")[1] if mode == "r" else QRResult(*qr(a, mode=mode))

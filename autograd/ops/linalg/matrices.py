@@ -1,45 +1,35 @@
 """What the rules of linear algebra share."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from autograd.core.primitive import Rule
-from autograd.engine.operation import Operation, builtin, stop
-from autograd.engine.traits import Family
+from autograd.engine.operation import stop
+from autograd.engine.types import Array, Axis
 
 
-def stacked(
-    forward: Callable[..., Any], *rules: Rule, name: str, core: Any = (2,), **traits: Any
-) -> Operation:
-    return builtin(forward, *rules, name=name, family=Family.STACKED, core=core, **traits)
-
-
-def require_matrix(a: Any, square: bool = False) -> None:
+def require_matrix(a: Array, square: bool = False) -> None:
     if a.ndim < 2 or (square and a.shape[-1] != a.shape[-2]):
         wanted = "a square matrix" if square else "a matrix"
         raise np.linalg.LinAlgError(f"Expected {wanted} or a stack of them, got shape {a.shape}.")
 
 
-def eye_like(a: Any) -> np.ndarray:
+def eye_like(a: Array) -> np.ndarray:
     return np.eye(a.shape[-1], dtype=a.dtype)
 
 
-def triangle(a: Any, lower: bool, diagonal: bool = True) -> Any:
+def triangle(a: Array, lower: bool, diagonal: bool = True) -> Array:
     """One triangle, and zeros in place of the rest."""
     kept = np.tri(a.shape[-1], k=0 if diagonal else -1, dtype=bool)
     return np.where(kept if lower else kept.T, a, 0)
 
 
-def mirrored(a: Any) -> Any:
+def mirrored(a: Array) -> Array:
     """The symmetric matrix that has the lower triangle of `a`."""
     return np.where(np.tri(a.shape[-1], dtype=bool), a, a.mT)
 
 
-def folded(g: Any, lower: bool = True) -> Any:
+def folded(g: Array, lower: bool = True) -> Array:
     """The cotangent of the triangle from which a symmetric matrix was read."""
     return triangle(g, lower) + triangle(g.mT, lower, diagonal=False)
 
@@ -49,18 +39,18 @@ def resolution(dtype: np.dtype) -> float:
     return float(np.finfo(dtype).eps) ** 0.75
 
 
-def undefined_where(condition: Any, x: Any) -> Any:
+def undefined_where(condition: Array | bool, x: Array) -> Array:
     """NaN in place of some elements, and of their derivatives too, which np.where would zero."""
     return x * np.where(condition, x.dtype.type(np.nan), x.dtype.type(1))
 
 
-def magnitude(a: Any, axis: Any = (-2, -1)) -> Any:
+def magnitude(a: Array, axis: Axis = (-2, -1)) -> Array:
     """A positive constant of the size of the largest element, by which to keep products finite."""
     largest = np.max(np.abs(stop(a)), axis=axis, keepdims=True, initial=0)
     return np.where((largest > 0) & (largest < np.inf), largest, 1)
 
 
-def blocks(rows: list[list[Any]]) -> Any:
+def blocks(rows: list[list[Any]]) -> Array:
     """One matrix from blocks of one shape, up to broadcasting."""
     shape = np.broadcast_shapes(*[block.shape for row in rows for block in row])
     joined = [np.concatenate([np.broadcast_to(block, shape) for block in row], -1) for row in rows]

@@ -1,7 +1,5 @@
 """Norms and condition numbers. At zero a norm has gradient 0, and its second derivative is NaN."""
 
-from __future__ import annotations
-
 import operator
 from typing import Any
 
@@ -10,15 +8,17 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from autograd.engine.operation import stop
 from autograd.engine.traits import MaskRule
+from autograd.engine.types import Array, Axes, Axis
 from autograd.ops.dispatch import floating, implements
+from autograd.ops.families import reduction
 from autograd.ops.linalg.determinants import inverse_or_nan, slogdet
 from autograd.ops.linalg.matrices import magnitude, require_matrix
-from autograd.ops.reductions.basic import Axes, reduction, unreduced
+from autograd.ops.reductions.basic import unreduced
 from autograd.util.fast_numpy import count_along
 from autograd.util.precision import loses_digits
 
 
-def _sum_of_squares(x: Any, axis: Axes) -> Any:
+def _sum_of_squares(x: np.ndarray, axis: Axes) -> Array:
     if len(axis) == x.ndim:
         flat = x.ravel("K")
         return flat @ flat
@@ -28,7 +28,7 @@ def _sum_of_squares(x: Any, axis: Axes) -> Any:
 
 
 @np.errstate(all="ignore")
-def _length(x: Any, axis: Axes, keepdims: bool) -> Any:
+def _length(x: np.ndarray, axis: Axes, keepdims: bool) -> Array:
     if x.itemsize < 8 and loses_digits(x.dtype, count_along(x, axis)):
         return _length(x.astype(np.float64), axis, keepdims).astype(x.dtype)
     squares, limits = _sum_of_squares(x, axis), np.finfo(x.dtype)
@@ -43,7 +43,7 @@ def _length(x: Any, axis: Axes, keepdims: bool) -> Any:
     return np.expand_dims(out, axis)[()] if keepdims else out[()]
 
 
-def _length_rule(g: Any, out: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
+def _length_rule(g: Array, out: Array, x: Array, axis: Axes, keepdims: bool) -> Array:
     # At zero any divisor gives the gradient 0. One with a root in it has no derivative there.
     divisor = np.where(out == 0, 1 + np.sqrt(out), out)
     return unreduced(g, axis, keepdims) * (x / unreduced(divisor, axis, keepdims))
@@ -52,12 +52,12 @@ def _length_rule(g: Any, out: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
 length = reduction(_length, _length_rule, name="norm", mask_rule=MaskRule.SCALES)
 
 
-def _with_cusp(norm: Any) -> Any:
+def _with_cusp(norm: Array) -> Array:
     """The same numbers, with gradient 0 and no second derivative where they are zero."""
     return np.where(norm == 0, np.minimum(norm, 1) ** 1.5, norm)
 
 
-def _extreme(sizes: Any, order: Any, axis: Any) -> Any:
+def _extreme(sizes: Array, order: float, axis: Axis) -> Array:
     """The largest for a positive order, and the smallest for a negative one."""
     if order < 0:
         return np.min(sizes, axis, keepdims=True)
@@ -65,7 +65,7 @@ def _extreme(sizes: Any, order: Any, axis: Any) -> Any:
     return largest(sizes, axis, keepdims=True)
 
 
-def _power_norm(x: Any, order: float, axis: Axes) -> Any:
+def _power_norm(x: Array, order: float, axis: Axes) -> Array:
     sizes = np.abs(x)
     extreme = _extreme(sizes, order, axis)
     is_zero, scale = extreme == 0, magnitude(extreme, ())
@@ -75,7 +75,7 @@ def _power_norm(x: Any, order: float, axis: Axes) -> Any:
     return np.where(is_zero, extreme, scale * total ** (1 / order))
 
 
-def _of_vectors(x: Any, order: Any, axis: Axes) -> Any:
+def _of_vectors(x: Array, order: float | str, axis: Axes) -> Array:
     """This and `_of_matrices` keep the axes that they reduce."""
     if isinstance(order, str):
         raise ValueError(f"Invalid norm order {order!r} for vectors.")
@@ -88,7 +88,7 @@ def _of_vectors(x: Any, order: Any, axis: Axes) -> Any:
     return _with_cusp(_power_norm(x, float(order), axis))
 
 
-def _of_matrices(x: Any, order: Any, axis: Axes) -> Any:
+def _of_matrices(x: Any, order: Any, axis: Axes) -> Array:
     if order in (2, -2, "nuc"):
         s = np.linalg.svdvals(np.moveaxis(x, axis, (-2, -1)))
         norm = np.sum(s, -1) if order == "nuc" else _extreme(s, order, -1)[..., 0]
@@ -99,7 +99,7 @@ def _of_matrices(x: Any, order: Any, axis: Axes) -> Any:
     return _with_cusp(_extreme(np.sum(np.abs(x), summed, keepdims=True), order, compared))
 
 
-def _norm_over(x: Any, order: Any, axis: Any, keepdims: bool, matrices: bool) -> Any:
+def _norm_over(x: Array, order: Any, axis: Any, keepdims: bool, matrices: bool) -> Array:
     x, axis = floating(x), normalize_axis_tuple(axis, x.ndim)
     if order is None or order in (("fro", "f") if matrices else (2,)):
         return length(x, axis=tuple(sorted(axis)), keepdims=bool(keepdims))
@@ -108,7 +108,7 @@ def _norm_over(x: Any, order: Any, axis: Any, keepdims: bool, matrices: bool) ->
 
 
 @implements(np.linalg.norm)
-def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def _norm(x: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:
     if axis is None and ord is None:
         return _vector_norm(x, keepdims=keepdims)
     if not isinstance(axis, tuple):
@@ -119,17 +119,17 @@ def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> 
 
 
 @implements(np.linalg.vector_norm)
-def _vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
+def _vector_norm(x: Array, /, *, axis: Axis = None, keepdims: bool = False, ord: Any = 2) -> Array:
     return _norm_over(x, ord, range(x.ndim) if axis is None else axis, keepdims, matrices=False)
 
 
 @implements(np.linalg.matrix_norm)
-def _matrix_norm(x: Any, /, *, keepdims: bool = False, ord: Any = "fro") -> Any:
+def _matrix_norm(x: Array, /, *, keepdims: bool = False, ord: float | str = "fro") -> Array:
     return _norm_over(x, ord, (-2, -1), keepdims, matrices=True)
 
 
 @implements(np.linalg.cond)
-def _cond(x: Any, p: Any = None) -> Any:
+def _cond(x: Array, p: float | str | None = None) -> Array:
     require_matrix(x, square=p not in (None, 2, -2))
     if 0 in x.shape[-2:]:
         raise np.linalg.LinAlgError("cond is not defined on empty arrays")
@@ -140,7 +140,7 @@ def _cond(x: Any, p: Any = None) -> Any:
         return np.where(is_infinite, 1 / (0 * _matrix_norm(x)), ratio)
 
 
-def _condition(x: Any, p: Any) -> Any:
+def _condition(x: Array, p: float | str | None) -> Array:
     if p in (None, 2, -2):
         s = np.linalg.svdvals(x)
         return s[..., -1] / s[..., 0] if p == -2 else s[..., 0] / s[..., -1]

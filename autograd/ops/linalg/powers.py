@@ -1,15 +1,17 @@
 """Products of many matrices: chains, powers and the exponential."""
 
-from __future__ import annotations
-
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.engine.operation import Operation
+from autograd.engine.types import Array
 from autograd.ops.dispatch import as_array, floating, implements
-from autograd.ops.linalg.matrices import blocks, eye_like, magnitude, require_matrix, stacked
+from autograd.ops.families import stacked
+from autograd.ops.linalg.matrices import blocks, eye_like, magnitude, require_matrix
 from autograd.ops.linalg.solving import for_lapack, inv
 from autograd.ops.shapes.creation import assignable
 from autograd.util.scopes import scope
@@ -29,7 +31,7 @@ def _cheapest_splits(sides: list[int]) -> dict[tuple[int, int], int]:
 
 
 @implements(np.linalg.multi_dot, arrays=0)
-def _multi_dot(arrays: Any) -> Any:
+def _multi_dot(arrays: Iterable[ArrayLike]) -> Array:
     chain = list(map(as_array, arrays))
     if len(chain) < 2:
         raise ValueError("multi_dot expects at least two arrays.")
@@ -42,14 +44,14 @@ def _multi_dot(arrays: Any) -> Any:
     ends = len(first) if first.ndim == 2 else 1, last.shape[1] if last.ndim == 2 else 1
     splits = _cheapest_splits([ends[0], *map(len, chain[1:]), ends[1]])
 
-    def product(i: int, j: int) -> Any:
+    def product(i: int, j: int) -> Array:
         return chain[i] if j == i + 1 else product(i, splits[i, j]) @ product(splits[i, j], j)
 
     return product(0, len(chain))
 
 
 @implements(np.linalg.matrix_power, view=True)
-def _matrix_power(a: Any, n: int) -> Any:
+def _matrix_power(a: Array, n: int) -> Array:
     require_matrix(a, square=True)
     n = operator.index(n)
     if not n:
@@ -60,13 +62,13 @@ def _matrix_power(a: Any, n: int) -> Any:
     return power
 
 
-def _exponential(a: Any) -> Any:
+def _exponential(a: np.ndarray) -> Array:
     import scipy.linalg
 
     return scipy.linalg.expm(a)
 
 
-def _exponential_slope(a: Any, e: Any) -> Any:
+def _exponential_slope(a: np.ndarray, e: np.ndarray) -> Array:
     """The derivative of exp at A along E: the upper right block of exp([[A, E], [0, A]])."""
     n, size = a.shape[-1], magnitude(e)  # a large E would cost squarings, and so accuracy
     stack = np.broadcast_shapes(a.shape[:-2], e.shape[:-2])
@@ -77,7 +79,7 @@ def _exponential_slope(a: Any, e: Any) -> Any:
     return (_exponential(whole)[..., :n, n:-2] * size).astype(np.result_type(a, e), copy=False)
 
 
-def _second_derivative(g: Any, _out: Any, a: Any, e: Any) -> Any:
+def _second_derivative(g: Array, _out: Array, a: Array, e: Array) -> Array:
     n, size, zeros = a.shape[-1], magnitude(e), np.zeros(a.shape[-2:], a.dtype)
     at = blocks([[a.mT, (e / size).mT], [zeros, a.mT]])
     return exponential_slope(at, blocks([[g, zeros], [zeros, g]]))[..., :n, n:] * size
@@ -94,7 +96,7 @@ exponential = stacked(_exponential, lambda g, _out, a: exponential_slope(a.mT, g
 
 
 @scope("ag.expm")
-def expm(A: Any) -> Any:
+def expm(A: ArrayLike) -> Any:
     """The twin of `scipy.linalg.expm`: the exponential of a matrix, or of each in a stack.
 
     >>> ag.expm([[0.0, 2.0], [0.0, 0.0]])

@@ -4,20 +4,20 @@ They also hold where the cutoff drops singular values that are not zero, which t
 formula for constant rank does not: that one misses how the dropped vectors turn.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.engine.operation import Operation
+from autograd.engine.types import Array
 from autograd.ops.dispatch import as_array, implements
+from autograd.ops.families import stacked
 from autograd.ops.linalg.matrices import (
     magnitude,
     mirrored,
     require_matrix,
     resolution,
-    stacked,
     undefined_where,
 )
 from autograd.ops.linalg.spectra import svd
@@ -26,7 +26,7 @@ from autograd.util.arrays import or_zeros
 _UNSET: Any = object()
 
 
-def _stein(k: Any, m: Any, c: Any) -> Any:
+def _stein(k: np.ndarray, m: np.ndarray, c: np.ndarray) -> Array:
     """The X for which X = C + K X M, with K and M symmetric."""
     if not k.any():  # nothing was dropped
         return np.broadcast_to(c, np.broadcast_shapes(k.shape, m.shape, c.shape)).copy()
@@ -35,15 +35,21 @@ def _stein(k: Any, m: Any, c: Any) -> Any:
     return u @ (u.mT @ c @ v / undefined_where(gaps <= resolution(gaps.dtype), gaps)) @ v.mT
 
 
-def _stein_rule(g: Any, x: Any, k: Any, m: Any, _c: Any) -> Any:
+def _stein_rule(g: Array, x: Array, k: Array, m: Array, _c: Array) -> tuple[Array, ...]:
     by_c = stein(k, m, g)
     return by_c @ (x @ m).mT, (k @ x).mT @ by_c, by_c
 
 
-stein: Operation = stacked(_stein, vjp=_stein_rule, name="stein", core=(2, 2, 2))
+stein: Operation = stacked(
+    _stein,
+    vjp=_stein_rule,
+    name="stein",
+    core=(2, 2, 2),
+    constraint=lambda k, m, c: ((k + k.mT) / 2, (m + m.mT) / 2, c),
+)
 
 
-def _truncated_inverse(a: Any, u: Any, s: Any, vh: Any, kept: Any) -> Any:
+def _truncated_inverse(a: Array, u: Array, s: Array, vh: Array, kept: Array) -> tuple[Array, Array]:
     """The pseudoinverse of a tall matrix, and the projector on the right vectors that it drops."""
     kept = kept[..., None, :]
     weights = np.where(kept, 1 / np.where(kept, s[..., None, :], 1), 0)
@@ -51,7 +57,7 @@ def _truncated_inverse(a: Any, u: Any, s: Any, vh: Any, kept: Any) -> Any:
 
 
 def _truncated_inverse_rule(
-    g: Any, out: Any, a: Any, _u: Any, _s: Any, _vh: Any, _kept: Any
+    g: Any, out: tuple[Array, ...], a: Array, _u: Array, _s: Array, _vh: Array, _kept: Array
 ) -> Any:
     # The factors are passed only to save computing them again, so `a` accounts for them all.
     p, dropped = out
@@ -67,11 +73,15 @@ def _truncated_inverse_rule(
 
 
 truncated_inverse = stacked(
-    _truncated_inverse, vjp=_truncated_inverse_rule, name="pinv", core=(2, 2, 1, 2, 1)
+    _truncated_inverse,
+    vjp=_truncated_inverse_rule,
+    name="pinv",
+    core=(2, 2, 1, 2, 1),
+    constraint=lambda a: (a, *np.linalg.svd(a, full_matrices=False)),
 )
 
 
-def _pseudoinverse(a: Any, rcond: Any) -> tuple[Any, Any, Any]:
+def _pseudoinverse(a: Array, rcond: ArrayLike) -> tuple[Any, Any, Any]:
     """The pseudoinverse, the singular values, and which of them count."""
     if a.shape[-2] < a.shape[-1]:
         p, s, kept = _pseudoinverse(a.mT, rcond)
@@ -82,7 +92,7 @@ def _pseudoinverse(a: Any, rcond: Any) -> tuple[Any, Any, Any]:
 
 
 @implements(np.linalg.pinv)
-def _pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _UNSET) -> Any:
+def _pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _UNSET) -> Array:
     require_matrix(a, square=hermitian)
     if rcond is not None and rtol is not _UNSET:
         raise ValueError("pinv takes rcond or rtol, not both.")
@@ -94,7 +104,7 @@ def _pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _UN
 
 
 @implements(np.linalg.lstsq, arrays=2)
-def _lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
+def _lstsq(a: Array, b: Array, rcond: ArrayLike | None = None) -> tuple[Array, ...]:
     if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
         raise np.linalg.LinAlgError(f"lstsq: the shapes {a.shape} and {b.shape} do not match.")
     (m, n), eps = a.shape, np.finfo(np.float64).eps

@@ -1,24 +1,24 @@
 """Linear systems and inverses."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import ArrayLike
 
 from autograd.engine.operation import Operation
+from autograd.engine.types import Array, Function
 from autograd.ops.dispatch import as_array, implements
-from autograd.ops.linalg.matrices import eye_like, require_matrix, stacked, triangle
+from autograd.ops.families import stacked
+from autograd.ops.linalg.matrices import eye_like, require_matrix, triangle
 from autograd.ops.products.matrices import summed_over_stack
 from autograd.util.scopes import scope
 
 MAX_UNSPLIT = 32  # a triangle up to this size is not split
 
 
-def _all_at_once(solver: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+def _all_at_once(solver: Function, a: Array, b: Any) -> Array:
     """If one matrix meets a whole stack, solve for all of it as one block of columns."""
     if a.ndim > 2 or b.ndim == 2:
         return solver(a, b)
@@ -27,7 +27,7 @@ def _all_at_once(solver: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     return np.moveaxis(x.reshape(columns.shape), 0, -2)
 
 
-def _solve_rule(g: Any, x: Any, a: Any, _b: Any) -> Any:
+def _solve_rule(g: Array, x: Array, a: Array, _b: Array) -> tuple[Array, ...]:
     by_b = solve(a.mT, g)
     return summed_over_stack(-by_b.mT, x.mT, a.ndim), by_b
 
@@ -36,9 +36,10 @@ solve: Operation = stacked(
     lambda a, b: _all_at_once(np.linalg.solve, a, b), vjp=_solve_rule, name="solve", core=(2, 2)
 )
 inv = stacked(np.linalg.inv, lambda g, out, _a: -(out.mT @ g @ out.mT), name="inv")
+implements(np.linalg.inv)(lambda a: inv(a))
 
 
-def _back_substitute(a: Any, b: Any) -> Any:
+def _back_substitute(a: Array, b: Array) -> Array:
     """Solve with the upper triangle of `a`, by halves, so that most of the work is products.
 
     SciPy's solver takes stacks in a Python loop, and has a BLAS of its own, whose threads would
@@ -52,7 +53,7 @@ def _back_substitute(a: Any, b: Any) -> Any:
     return np.concatenate([_back_substitute(a[..., :half, :half], rest), last], axis=-2)
 
 
-def _substitute(a: Any, b: Any, lower: bool, unit: bool = False, check: bool = False) -> Any:
+def _substitute(a: Array, b: Array, lower: bool, unit: bool = False, check: bool = False) -> Array:
     if check and not (np.isfinite(a).all() and np.isfinite(b).all()):
         raise ValueError("The arrays must not contain infs or NaNs, unless check_finite=False.")
     a = np.where(eye_like(a), 1, a) if unit else a
@@ -63,8 +64,8 @@ def _substitute(a: Any, b: Any, lower: bool, unit: bool = False, check: bool = F
 
 
 def _substitute_rule(
-    g: Any, x: Any, a: Any, _b: Any, lower: bool, unit: bool = False, check: bool = False
-) -> Any:
+    g: Array, x: Array, a: Array, _b: Array, lower: bool, unit: bool = False, check: bool = False
+) -> tuple[Array, ...]:
     by_b = substitute(a.mT, g, lower=not lower, unit=unit)
     return triangle(summed_over_stack(-by_b.mT, x.mT, a.ndim), lower, not unit), by_b
 
@@ -82,7 +83,7 @@ triangular_inverse = stacked(
 )
 
 
-def _solved(op: Callable[..., Any], a: Any, b: Any, **kwargs: Any) -> Any:
+def _solved(op: Function, a: Array, b: Array, **kwargs: Any) -> Array:
     """Apply a solver to `b`, which is a vector only if it has exactly one axis."""
     require_matrix(a, square=True)
     if not b.ndim or b.shape[-min(b.ndim, 2)] != a.shape[-1]:
@@ -91,17 +92,12 @@ def _solved(op: Callable[..., Any], a: Any, b: Any, **kwargs: Any) -> Any:
 
 
 @implements(np.linalg.solve, arrays=2)
-def _solve(a: Any, b: Any) -> Any:
+def _solve(a: Array, b: Array) -> Array:
     return _solved(solve, a, b)
 
 
-@implements(np.linalg.inv)
-def _inv(a: Any) -> Any:
-    return inv(a)
-
-
 @implements(np.linalg.tensorsolve, arrays=2)
-def _tensorsolve(a: Any, b: Any, axes: Any = None) -> Any:
+def _tensorsolve(a: Any, b: Array, axes: Any = None) -> Array:
     if axes is not None:
         a = np.moveaxis(a, normalize_axis_tuple(axes, a.ndim), range(-len(axes), 0))
     shape = a.shape[b.ndim - a.ndim :]
@@ -110,7 +106,7 @@ def _tensorsolve(a: Any, b: Any, axes: Any = None) -> Any:
 
 
 @implements(np.linalg.tensorinv)
-def _tensorinv(a: Any, ind: int = 2) -> Any:
+def _tensorinv(a: Array, ind: int = 2) -> Array:
     if ind <= 0:
         raise ValueError(f"tensorinv: ind must be positive, not {ind}.")
     rows, columns = a.shape[:ind], a.shape[ind:]
@@ -126,8 +122,8 @@ def for_lapack(*arrays: Any) -> list[Any]:
 
 @scope("ag.solve_triangular")
 def solve_triangular(
-    a: Any,
-    b: Any,
+    a: ArrayLike,
+    b: ArrayLike,
     trans: int | str = 0,
     lower: bool = False,
     unit_diagonal: bool = False,
@@ -163,7 +159,7 @@ def cho_solve(
     c, b = for_lapack(c_and_lower[0], b)
     require_matrix(c, square=True)
 
-    def both_factors(factor: Any, columns: Any) -> Any:
+    def both_factors(factor: Array, columns: Array) -> Array:
         halfway = substitute(factor, columns, lower=True, check=bool(check_finite))
         return substitute(factor.mT, halfway, lower=False)
 

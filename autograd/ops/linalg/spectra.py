@@ -5,21 +5,20 @@ that reaches the result, and learn from the masks which do: so the leading vecto
 low rank can be differentiated. Further derivatives go through the vectors, and so are NaN too.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
 from autograd.engine.operation import stop
 from autograd.engine.traits import MaskRule
+from autograd.engine.types import Array
 from autograd.ops.dispatch import as_array, implements
+from autograd.ops.families import stacked
 from autograd.ops.linalg.matrices import (
     folded,
     mirrored,
     require_matrix,
     resolution,
-    stacked,
     undefined_where,
 )
 
@@ -27,28 +26,28 @@ EighResult = type(np.linalg.eigh(np.empty((0, 0))))
 SVDResult = type(np.linalg.svd(np.empty((0, 0))))
 
 
-def kept_columns(mask: Any) -> Any:
+def kept_columns(mask: Array | None) -> Any:
     return np.True_ if mask is None else np.any(mask != 0, axis=-2, keepdims=True)
 
 
-def _noise(values: Any) -> Any:
+def _noise(values: Array) -> Array:
     """How far rounding may have moved the values, shaped to broadcast against matrices."""
     largest = np.max(np.abs(stop(values)), axis=-1, keepdims=True, initial=0)
     return resolution(values.dtype) * largest[..., None]
 
 
-def _gaps(values: Any) -> Any:
+def _gaps(values: Array) -> Array:
     return values[..., None, :] - values[..., :, None]
 
 
-def _over_gaps(x: Any, values: Any, kept: Any) -> Any:
+def _over_gaps(x: Array, values: Array, kept: Array) -> Array:
     """x[i, j] / (values[j] - values[i]) in the kept columns and off the diagonal, else zero."""
     gaps = _gaps(values)
     gaps = undefined_where(np.abs(gaps) <= _noise(values), gaps)
     return np.where(kept & ~np.eye(values.shape[-1], dtype=bool), x / gaps, 0)
 
 
-def _through_values(left: Any, values: Any, right: Any, g: Any, mask: Any) -> Any:
+def _through_values(left: Array, values: Array, right: Array, g: Array, mask: Array | None) -> Any:
     """left diag(g) rightᵀ, where tied values share equally, so that their vectors do not matter."""
     values = stop(values)
     # Relative to the values themselves: in a graded matrix, tiny ones can be told apart.
@@ -60,7 +59,7 @@ def _through_values(left: Any, values: Any, right: Any, g: Any, mask: Any) -> An
     return (left * g[..., None, :]) @ right.mT
 
 
-def _eigh_rule(g: Any, out: Any, _a: Any, masks: Any, wanted: Any, UPLO: str) -> Any:
+def _eigh_rule(g: Any, out: Any, _a: Array, masks: Any, wanted: list[bool], UPLO: str) -> Any:
     w, v = out
     parts = [] if g[0] is None else [_through_values(v, w, v, g[0], masks[0])]
     if g[1] is not None:
@@ -77,16 +76,16 @@ eigh = stacked(
 
 
 @implements(np.linalg.eigh)
-def _eigh(a: Any, UPLO: str = "L") -> Any:
+def _eigh(a: Array, UPLO: str = "L") -> tuple[Array, ...]:
     return EighResult(*eigh(a, UPLO=UPLO.upper()))
 
 
 @implements(np.linalg.eigvalsh)
-def _eigvalsh(a: Any, UPLO: str = "L") -> Any:
+def _eigvalsh(a: Array, UPLO: str = "L") -> Array:
     return _eigh(a, UPLO)[0]
 
 
-def _through_vectors(whole: Any, s: Any, g: Any, mask: Any) -> Any:
+def _through_vectors(whole: Array, s: Array, g: Array, mask: Array | None) -> Array:
     """The cotangent of A V, from that of the left singular vectors, `whole`."""
     (m, columns), k = whole.shape[-2:], s.shape[-1]
     u, by_u, row = whole[..., :k], g[..., :k], s[..., None, :]
@@ -106,7 +105,7 @@ def _through_vectors(whole: Any, s: Any, g: Any, mask: Any) -> Any:
     return result
 
 
-def _svd_rule(g: Any, out: Any, _a: Any, masks: Any, wanted: Any, full_matrices: bool) -> Any:
+def _svd_rule(g: Any, out: Any, _a: Array, masks: Any, wanted: Any, full_matrices: bool) -> Any:
     (by_u, by_s, by_vh), s = g, out[1]
     u, v = out[0][..., : s.shape[-1]], out[2].mT[..., : s.shape[-1]]
     parts = []
@@ -132,7 +131,7 @@ svd = stacked(
 )
 
 
-def _symmetric_svd(a: Any) -> Any:
+def _symmetric_svd(a: Array) -> tuple[Array, ...]:
     w, u = _eigh(a)
     order = np.argsort(np.abs(w))[..., ::-1]
     w, u = np.take_along_axis(w, order, -1), np.take_along_axis(u, order[..., None, :], -1)
@@ -142,7 +141,7 @@ def _symmetric_svd(a: Any) -> Any:
 
 @implements(np.linalg.svd)
 def _svd(
-    a: Any, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+    a: Array, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
 ) -> Any:
     if not compute_uv:
         if hermitian:
@@ -152,7 +151,7 @@ def _svd(
 
 
 @implements(np.linalg.svdvals)
-def _svdvals(x: Any, /) -> Any:
+def _svdvals(x: Array, /) -> Array:
     return svd(x, full_matrices=False)[1]
 
 
@@ -163,7 +162,7 @@ constant_svdvals = stacked(
 
 
 @implements(np.linalg.matrix_rank)
-def _matrix_rank(A: Any, tol: Any = None, hermitian: bool = False, *, rtol: Any = None) -> Any:
+def _matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any = None) -> Any:
     if tol is not None and rtol is not None:
         raise ValueError("matrix_rank takes tol or rtol, not both.")
     if A.ndim < 2:

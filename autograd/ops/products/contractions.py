@@ -1,7 +1,5 @@
 """Sums of products over named axes: einsum and its relatives, as a chain of matrix products."""
 
-from __future__ import annotations
-
 import functools
 import math
 import operator
@@ -13,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from autograd.engine.types import Array, Shape
 from autograd.errors import unsupported
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.products.matrices import matmul, matvec, vecdot
@@ -21,7 +20,6 @@ LETTERS = string.ascii_uppercase + string.ascii_lowercase  # as the sublist form
 MAX_OPTIMAL = 5  # up to this many operands, every order of contraction is tried
 
 Labels = tuple[int, ...]
-Shape = tuple[int, ...]
 
 
 class Term(NamedTuple):
@@ -33,7 +31,7 @@ class Term(NamedTuple):
     def among(self, labels: Collection[int], wanted: bool = True) -> Labels:
         return tuple([label for label in self.labels if (label in labels) == wanted])
 
-    def grouped(self, *groups: Labels) -> Any:
+    def grouped(self, *groups: Labels) -> Array:
         """The array with one axis for each group of labels. Those that it lacks have length 1."""
         array, sizes = self.array, dict(zip(self.labels, self.array.shape))
         axes = [self.labels.index(label) for group in groups for label in group if label in sizes]
@@ -42,7 +40,7 @@ class Term(NamedTuple):
         shape = tuple([math.prod([sizes.get(label, 1) for label in group]) for group in groups])
         return array if array.shape == shape else array.reshape(shape)
 
-    def summed_to(self, needed: Collection[int]) -> Term:
+    def summed_to(self, needed: Collection[int]) -> "Term":
         axes = tuple(map(self.labels.index, self.among(needed, False)))
         if not axes:
             return self
@@ -58,11 +56,8 @@ def _contract(a: Term, b: Term, needed: Collection[int]) -> Term:
     a, b = a.summed_to({*needed, *b.labels}), b.summed_to({*needed, *a.labels})
     if len(a.labels) < len(b.labels):
         a, b = b, a
-    inner, rows, columns = (
-        a.among(needed, False),
-        a.among(b.labels, False),
-        b.among(a.labels, False),
-    )
+    inner = a.among(needed, False)
+    rows, columns = a.among(b.labels, False), b.among(a.labels, False)
     if not inner or (len(inner) > 1 and not rows):
         labels = a.labels + columns
         product = a.grouped(*_apart(labels)) * b.grouped(*_apart(labels))
@@ -87,7 +82,7 @@ def _contract(a: Term, b: Term, needed: Collection[int]) -> Term:
 
 
 @implements(np.tensordot, np.linalg.tensordot, arrays=2)
-def _tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+def _tensordot(a: Array, b: Array, axes: Any = 2) -> Array:
     of_a, of_b = axes if np.iterable(axes) else (range(-axes, 0), range(axes))
     of_a, of_b = normalize_axis_tuple(of_a, a.ndim), normalize_axis_tuple(of_b, b.ndim)
     if [a.shape[axis] for axis in of_a] != [b.shape[axis] for axis in of_b]:
@@ -100,7 +95,7 @@ def _tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
 
 
 @implements(np.inner, arrays=2)
-def _inner(a: Any, b: Any, /) -> Any:
+def _inner(a: Array, b: Array, /) -> Array:
     return _tensordot(a, b, (-1, -1)) if a.ndim and b.ndim else a * b
 
 
@@ -151,7 +146,7 @@ def _parse(subscripts: str, shapes: tuple[Shape, ...]) -> tuple[list[Labels], La
     return inputs, _labels(right, ndim), sizes
 
 
-def _plain_term(array: Any, labels: Labels, sizes: dict[int, int]) -> Term:
+def _plain_term(array: Array, labels: Labels, sizes: dict[int, int]) -> Term:
     """A term with no label twice, and without the axes that would only be broadcast."""
     for label in dict.fromkeys(labels):
         while labels.count(label) > 1:
@@ -181,10 +176,10 @@ def _order(terms: tuple[tuple[Labels, Shape], ...], output: Labels, optimize: An
 def _einsum(
     *operands: Any,
     dtype: Any = None,
-    order: Any = "K",
+    order: str = "K",
     casting: Any = "safe",
     optimize: Any = False,
-) -> Any:
+) -> Array:
     if order != "K":
         raise unsupported(f"The keyword order={order!r} of np.einsum")
     subscripts, given = _subscripts_and_arrays(operands)

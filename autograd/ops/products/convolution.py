@@ -1,25 +1,24 @@
 """Correlation and convolution, as one bilinear primitive whose rules are correlations too."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from autograd.engine.operation import Operation, builtin
-from autograd.engine.traits import Family
+from autograd.engine.operation import Operation
+from autograd.engine.types import Array
 from autograd.ops.dispatch import implements
+from autograd.ops.families import stacked
 from autograd.util.precision import loses_digits
 
 
-def _of_vectors(a: Any, v: Any, start: int, length: int) -> Any:
+def _of_vectors(a: Array, v: Array, start: int, length: int) -> Array:
     if length < len(a):  # far fewer lags than there are, as in the gradient of a short kernel
         return np.correlate(_stretch(a, start, length + len(v) - 1), v)
     return np.correlate(a, v, "full")[start + len(v) - 1 :][:length]
 
 
-def _stretch(a: Any, start: int, length: int) -> Any:
+def _stretch(a: Array, start: int, length: int) -> Array:
     """`length` elements from `start` on, with zeros beyond both ends."""
     inside = a[..., max(start, 0) : start + length]
     if inside.shape[-1] == length:
@@ -29,7 +28,7 @@ def _stretch(a: Any, start: int, length: int) -> Any:
     return padded
 
 
-def _correlate(a: Any, v: Any, start: int, length: int) -> Any:
+def _correlate(a: Array, v: Array, start: int, length: int) -> Array:
     """out[k] = Σ a[start + k + j] v[j] over the j for which both exist, for k below `length`."""
     n, m = a.shape[-1], v.shape[-1]
     if n < m:  # the shorter one slides
@@ -45,20 +44,19 @@ def _correlate(a: Any, v: Any, start: int, length: int) -> Any:
     return np.einsum("...km,...m->...k", windows, v)
 
 
-correlate: Operation = builtin(
+correlate: Operation = stacked(
     _correlate,
     lambda g, _out, _a, v, start, length: correlate(
         g, v[..., ::-1], start=1 - start - v.shape[-1], length=_a.shape[-1]
     ),
     lambda g, _out, a, _v, start, length: correlate(a, g, start=start, length=_v.shape[-1]),
     name="correlate",
-    family=Family.STACKED,
     core=(1, 1),
 )
 
 
 @implements(np.correlate, arrays=2)
-def _numpy_correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
+def _numpy_correlate(a: Array, v: Array, mode: Any = "valid") -> Array:
     if a.ndim != 1 or v.ndim != 1 or not a.size or not v.size:
         raise ValueError(f"Expected two vectors with elements, got shapes {a.shape} and {v.shape}.")
     n, m = len(a), len(v)
@@ -71,7 +69,7 @@ def _numpy_correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
 
 
 @implements(np.convolve, arrays=2)
-def _convolve(a: Any, v: Any, mode: Any = "full") -> Any:
+def _convolve(a: Array, v: Array, mode: str = "full") -> Array:
     a, v = (x if x.ndim else x.reshape(1) for x in (a, v))
     a, v = (v, a) if len(a) < len(v) else (a, v)
     return _numpy_correlate(a, v[::-1], mode)

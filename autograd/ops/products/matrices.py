@@ -1,7 +1,5 @@
 """Matrix products. Leading axes are stacks, which broadcast."""
 
-from __future__ import annotations
-
 import math
 import operator
 import warnings
@@ -10,19 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from autograd.engine.operation import Operation, builtin
-from autograd.engine.traits import Family
+from autograd.engine.operation import Operation
+from autograd.engine.types import Array
 from autograd.ops.dispatch import FUNCTIONS, as_array, implements
+from autograd.ops.families import stacked
 from autograd.ops.products.sparse import sparse_product
 from autograd.util.precision import LONG_PRODUCT, long_product
 
 
-def _rows(x: Any, core: int = 1) -> Any:
+def _rows(x: Array, core: int = 1) -> Array:
     """A stack as one tall matrix (or a long vector), so that BLAS sees a single product."""
     return x.reshape(math.prod(x.shape[: x.ndim - core]), *x.shape[x.ndim - core :])
 
 
-def _matmul(a: Any, b: Any) -> Any:
+def _matmul(a: Array, b: Array) -> Array:
     if a.ndim == 2 == b.ndim and a.size <= LONG_PRODUCT >= b.size:
         return a.dot(b)  # the same call to BLAS, by a shorter way
     if b.ndim == 2 and a.ndim > 2 and a.shape[-1] == b.shape[0]:
@@ -30,68 +29,65 @@ def _matmul(a: Any, b: Any) -> Any:
     return a @ b if a.shape[-1] <= LONG_PRODUCT else long_product(np.matmul, a, b, -2)
 
 
-def _matrix_times_vector(a: Any, x: Any) -> Any:
+def _matrix_times_vector(a: Array, x: Array) -> Array:
     if a.ndim == 2 and x.ndim > 1:
         return _matmul(x, a.T)
     product: Any = operator.matmul if x.ndim == 1 else np.matvec
     return product(a, x) if x.shape[-1] <= LONG_PRODUCT else long_product(product, a, x)
 
 
-def _vector_times_vector(x: Any, y: Any) -> Any:
+def _vector_times_vector(x: Array, y: Array) -> Array:
     if x.ndim == 1 < y.ndim:
         x, y = y, x
     product: Any = operator.matmul if y.ndim == 1 else np.vecdot
     return product(x, y) if y.shape[-1] <= LONG_PRODUCT else long_product(product, x, y)
 
 
-def _outer_sum(u: Any, v: Any, shared: bool) -> Any:
+def _outer_sum(u: Array, v: Array, shared: bool) -> Array:
     """The outer products of two stacks of vectors; their sum, if one matrix met them all."""
     if shared and u.ndim > 1:
         return _product(_rows(u).mT, _rows(v))
     return u[..., :, None] * v[..., None, :]
 
 
-def summed_over_stack(u: Any, v: Any, rank: int) -> Any:
+def summed_over_stack(u: Array, v: Array, rank: int) -> Array:
     """`u.mT @ v` as the cotangent of an array of this rank: one matrix, if a stack shares it."""
     return _outer_sum(u, v, True) if rank == 2 < u.ndim else matmul(u.mT, v)
 
 
-def _product(a: Any, b: Any) -> Any:
+def _product(a: Array, b: Array) -> Array:
     return _matmul(a, b) if type(a) is type(b) is np.ndarray else matmul.apply(a, b)
 
 
-matmul: Operation = builtin(
+matmul: Operation = stacked(
     _matmul,
     lambda g, _out, _a, b: _product(g, b.mT),
     lambda g, _out, a, _b: summed_over_stack(a, g, _b.ndim),
     name="matmul",
-    family=Family.STACKED,
     core=(2, 2),
 )
-matvec: Operation = builtin(
+matvec: Operation = stacked(
     _matrix_times_vector,
     lambda g, _out, _a, x: _outer_sum(g, x, _a.ndim == 2),
     lambda g, _out, a, _x: matvec(a.mT, g),
     name="matvec",
-    family=Family.STACKED,
     core=(2, 1),
 )
-vecdot = builtin(
+vecdot = stacked(
     _vector_times_vector,
     lambda g, _out, _x, y: g[..., None] * y,
     lambda g, _out, x, _y: g[..., None] * x,
     name="vecdot",
-    family=Family.STACKED,
     core=(1, 1),
 )
 
 
-def _check(name: str, a: Any, b: Any, axis: int, ranks: tuple[int, int] = (1, 1)) -> None:
+def _check(name: str, a: Array, b: Array, axis: int, ranks: tuple[int, int] = (1, 1)) -> None:
     if a.ndim < ranks[0] or b.ndim < ranks[1] or a.shape[-1] != b.shape[axis]:
         raise ValueError(f"{name}: shapes {a.shape} and {b.shape} do not match.")
 
 
-def _times(a: Any, b: Any) -> Any:
+def _times(a: Any, b: Any) -> Array:
     if hasattr(a, "tocsr") or hasattr(b, "tocsr"):
         return sparse_product(a, b)
     a, b = as_array(a), as_array(b)
@@ -107,19 +103,19 @@ FUNCTIONS[np.matmul] = FUNCTIONS[np.linalg.matmul] = _times
 
 
 @implements(np.matvec, arrays=2)
-def _matvec(x1: Any, x2: Any) -> Any:
+def _matvec(x1: Array, x2: Array) -> Array:
     _check("matvec", x1, x2, -1, (2, 1))
     return matvec(x1, x2)
 
 
 @implements(np.vecmat, arrays=2)
-def _vecmat(x1: Any, x2: Any) -> Any:
+def _vecmat(x1: Array, x2: Array) -> Array:
     _check("vecmat", x1, x2, -2, (1, 2))
     return matvec(x2.mT, x1)
 
 
 @implements(np.vecdot, np.linalg.vecdot, arrays=2)
-def _vecdot(x1: Any, x2: Any, *, axis: int = -1) -> Any:
+def _vecdot(x1: Any, x2: Any, *, axis: int = -1) -> Array:
     if axis != -1:
         x1, x2 = np.moveaxis(x1, axis, -1), np.moveaxis(x2, axis, -1)
     _check("vecdot", x1, x2, -1)
@@ -127,7 +123,7 @@ def _vecdot(x1: Any, x2: Any, *, axis: int = -1) -> Any:
 
 
 @implements(np.dot, arrays=2)
-def _dot(a: Any, b: Any) -> Any:
+def _dot(a: Array, b: Any) -> Array:
     if not a.ndim or not b.ndim:
         return a * b
     if b.ndim <= 2:
@@ -139,25 +135,25 @@ def _dot(a: Any, b: Any) -> Any:
 
 
 @implements(np.vdot, arrays=2)
-def _vdot(a: Any, b: Any, /) -> Any:
+def _vdot(a: Array, b: Array, /) -> Array:
     return _vecdot(a.reshape(a.size), b.reshape(b.size))
 
 
 @implements(np.outer, arrays=2)
-def _outer(a: Any, b: Any) -> Any:
+def _outer(a: Array, b: Array) -> Array:
     # As a matrix product, its rules are products with a vector, which need no large temporary.
     return matmul(a.reshape(a.size, 1), b.reshape(1, b.size))
 
 
 @implements(np.linalg.outer, arrays=2)
-def _outer_of_vectors(x1: Any, x2: Any, /) -> Any:
+def _outer_of_vectors(x1: Array, x2: Array, /) -> Array:
     if x1.ndim != 1 or x2.ndim != 1:
         raise ValueError(f"np.linalg.outer takes vectors, not shapes {x1.shape} and {x2.shape}.")
     return _outer(x1, x2)
 
 
 @implements(np.kron, arrays=2)
-def _kron(a: Any, b: Any) -> Any:
+def _kron(a: Array, b: Array) -> Array:
     if not a.ndim or not b.ndim:
         return a * b
     sides = list(zip((1,) * (b.ndim - a.ndim) + a.shape, (1,) * (a.ndim - b.ndim) + b.shape))
@@ -169,7 +165,7 @@ def _kron(a: Any, b: Any) -> Any:
 @implements(np.cross, arrays=2)
 def _cross(
     a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
-) -> Any:
+) -> Array:
     if axis is not None:
         axisa = axisb = axisc = axis
     a, b = np.moveaxis(a, axisa, 0), np.moveaxis(b, axisb, 0)
@@ -179,7 +175,7 @@ def _cross(
         warnings.warn("Arrays of 2-dimensional vectors are deprecated.", DeprecationWarning, 2)
     u, v = list(a), list(b)
 
-    def minor(i: int, j: int) -> Any:
+    def minor(i: int, j: int) -> Array:
         """u[i] v[j] - u[j] v[i], without the terms that a missing third element makes zero."""
         if j >= len(u) or i >= len(v):
             return u[i] * v[j]
@@ -192,7 +188,7 @@ def _cross(
 
 
 @implements(np.linalg.cross, arrays=2)
-def _cross_in_space(x1: Any, x2: Any, /, *, axis: int = -1) -> Any:
+def _cross_in_space(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     if x1.shape[axis] != 3 or x2.shape[axis] != 3:
         raise ValueError(f"cross: shapes {x1.shape} and {x2.shape} need 3 along axis {axis}.")
     return _cross(x1, x2, axis=axis)

@@ -1,20 +1,18 @@
 """Products with a constant SciPy sparse matrix."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
 import numpy as np
 
-from autograd.engine.operation import builtin
-from autograd.engine.traits import Family
+from autograd.engine.types import Array
 from autograd.ops.dispatch import as_array
+from autograd.ops.families import stacked
 from autograd.util.arrays import as_real
 from autograd.util.precision import loses_digits
 
 
-def _each_row_times(x: Any, matrix: Any) -> Any:
+def _each_row_times(x: Array, matrix: Any) -> Array:
     rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
     dtype = np.promote_types(x.dtype, matrix.dtype)
     if loses_digits(dtype, min(matrix.nnz, matrix.shape[0])):
@@ -24,16 +22,15 @@ def _each_row_times(x: Any, matrix: Any) -> Any:
     return product.reshape(*x.shape[:-1], matrix.shape[1])
 
 
-times_sparse: Any = builtin(
+times_sparse: Any = stacked(
     _each_row_times,
     lambda g, _out, _x, matrix: times_sparse(g, matrix=matrix.T),
     name="sparse_matmul",
-    family=Family.STACKED,
     core=(1,),
 )
 
 
-def sparse_product(a: Any, b: Any) -> Any:
+def sparse_product(a: Any, b: Any) -> Array:
     """`a @ b`, where one of the two is sparse. That one is copied, as the rule will read it."""
     on_left = hasattr(a, "tocsr")
     matrix, x = (

@@ -1,25 +1,23 @@
 """Operations that collapse axes."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import ArrayLike
 
 from autograd.core.primitive import Rule
-from autograd.engine.operation import Operation, builtin
-from autograd.engine.traits import Family, MaskRule
+from autograd.engine.operation import Operation
+from autograd.engine.traits import MaskRule
+from autograd.engine.types import Array, Axes, Axis, DType, Function
 from autograd.ops.dispatch import as_array, implements
+from autograd.ops.families import along_axis, reduction
 from autograd.util.arrays import float_dtype
 from autograd.util.fast_numpy import broadcast_to, count_along, quick_sum, reduced, zero_where
 
-Axes = tuple[int, ...]
 
-
-def axes_of(a: Any, axis: Any) -> Axes:
+def axes_of(a: Array, axis: Axis) -> Axes:
     """NumPy's `axis` argument in the form that reductions take."""
     if axis is None:
         return tuple(range(a.ndim))
@@ -30,7 +28,7 @@ def axes_of(a: Any, axis: Any) -> Axes:
     return tuple(sorted(normalize_axis_tuple(axis, a.ndim)))
 
 
-def unreduced(result: Any, axis: Axes, keepdims: bool) -> Any:
+def unreduced(result: Array, axis: Axes, keepdims: bool) -> Array:
     """A reduction's result or cotangent, shaped to broadcast against its argument."""
     if keepdims or not result.ndim:
         return result
@@ -40,19 +38,15 @@ def unreduced(result: Any, axis: Axes, keepdims: bool) -> Any:
     return result.reshape(shape)
 
 
-def merged(a: Any, axis: Axes) -> Any:
+def merged(a: Array, axis: Axes) -> Array:
     """`a` with the given axes made into one, the last."""
     others = [position for position in range(a.ndim) if position not in axis]
     shape = [a.shape[position] for position in others]
     return a.transpose([*others, *axis]).reshape([*shape, count_along(a, axis)])
 
 
-def reduction(forward: Callable[..., Any], *rule: Rule, name: str, **traits: Any) -> Operation:
-    return builtin(forward, *rule, name=name, family=Family.REDUCTION, **traits)
-
-
-def _extreme_rule(loses: Callable[[Any, Any], Any]) -> Rule:
-    def rule(g: Any, out: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
+def _extreme_rule(loses: Function) -> Rule:
+    def rule(g: Array, out: Array, x: Array, axis: Axes, keepdims: bool) -> Array:
         lost = loses(x, unreduced(out, axis, keepdims))
         is_countable = type(lost) is np.ndarray and loses is not np.not_equal  # each has a winner
         if is_countable and lost.size - np.count_nonzero(lost) == out.size:  # and none has two
@@ -86,17 +80,23 @@ any_p = reduction(np.any, name="any")
 all_p = reduction(np.all, name="all")
 
 
-def folding(op: Operation, pairwise: np.ufunc) -> Callable[..., Any]:
+def without_nan(a: Array, ufunc: np.ufunc) -> Array:
+    """`a` with the ufunc's identity in place of NaN."""
+    return np.where(np.isnan(a), ufunc.identity, a) if a.dtype.kind == "f" else a
+
+
+def folding(op: Operation, pairwise: np.ufunc, skips_nan: bool = False) -> Function:
     """What stands in for `np.sum` or `np.prod`."""
 
     def body(
-        a: Any,
-        axis: Any = None,
-        dtype: Any = None,
+        a: Array,
+        axis: Axis = None,
+        dtype: DType = None,
         out: None = None,
         keepdims: bool = False,
-        initial: Any = None,
-    ) -> Any:
+        initial: ArrayLike | None = None,
+    ) -> Array:
+        a = without_nan(a, pairwise) if skips_nan else a
         a = a if dtype is None else a.astype(dtype, copy=False)
         result = op(a, axis=axes_of(a, axis), keepdims=bool(keepdims))
         if initial is not None:
@@ -108,8 +108,8 @@ def folding(op: Operation, pairwise: np.ufunc) -> Callable[..., Any]:
 
 @implements(np.mean)
 def _mean(
-    a: Any, axis: Any = None, dtype: Any = None, out: None = None, keepdims: bool = False
-) -> Any:
+    a: Array, axis: Axis = None, dtype: DType = None, out: None = None, keepdims: bool = False
+) -> Array:
     dtype = np.dtype(dtype or float_dtype(a))
     axis = axes_of(a, axis)
     a = a.astype(np.float32 if dtype == np.float16 else dtype, copy=False)
@@ -117,10 +117,10 @@ def _mean(
     return (sum_p(a, axis=axis, keepdims=bool(keepdims)) / count).astype(dtype, copy=False)
 
 
-def _extreme(op: Operation, pairwise: np.ufunc) -> Callable[..., Any]:
+def _extreme(op: Operation, pairwise: np.ufunc) -> Function:
     def body(
-        a: Any, axis: Any = None, out: None = None, keepdims: bool = False, initial: Any = None
-    ) -> Any:
+        a: Array, axis: Axis = None, out: None = None, keepdims: bool = False, initial: Any = None
+    ) -> Array:
         axis = axes_of(a, axis)
         initial = None if initial is None else as_array(initial).astype(a.dtype)
         if initial is not None and not a.size:
@@ -131,21 +131,17 @@ def _extreme(op: Operation, pairwise: np.ufunc) -> Callable[..., Any]:
     return body
 
 
-def _logical(op: Operation) -> Callable[..., Any]:
-    def body(a: Any, axis: Any = None, out: None = None, keepdims: bool = False) -> Any:
+def _logical(op: Operation) -> Function:
+    def body(a: Array, axis: Axis = None, out: None = None, keepdims: bool = False) -> Array:
         return op(a, axis=axes_of(a, axis), keepdims=bool(keepdims))
 
     return body
 
 
-def _position(function: Callable[..., Any]) -> Callable[..., Any]:
-    op = builtin(
-        lambda x, axis: function(x, axis, keepdims=True),
-        name=function.__name__,
-        family=Family.ALONG_AXIS,
-    )
+def _position(function: Function) -> Function:
+    op = along_axis(lambda x, axis: function(x, axis, keepdims=True), name=function.__name__)
 
-    def body(a: Any, axis: Any = None, out: None = None, *, keepdims: bool = False) -> Any:
+    def body(a: Array, axis: Any = None, out: None = None, *, keepdims: bool = False) -> Array:
         if axis is None or not a.ndim:
             found = op(a.reshape(a.size), axis=0)[0]
             return found.reshape((1,) * a.ndim) if keepdims else found
@@ -156,16 +152,17 @@ def _position(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @implements(np.ptp)
-def _ptp(a: Any, axis: Any = None, out: None = None, keepdims: bool = False) -> Any:
+def _ptp(a: Array, axis: Axis = None, out: None = None, keepdims: bool = False) -> Array:
     return np.max(a, axis, keepdims=keepdims) - np.min(a, axis, keepdims=keepdims)
 
 
 @implements(np.count_nonzero)
-def _count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def _count_nonzero(a: Array, axis: Axis = None, *, keepdims: bool = False) -> Any:
     return np.sum(a != 0, axis, np.intp, keepdims=keepdims)
 
 
 implements(np.sum)(folding(sum_p, np.add))
+implements(np.nansum)(folding(sum_p, np.add, skips_nan=True))
 implements(np.max, np.amax)(_extreme(max_p, np.maximum))
 implements(np.min, np.amin)(_extreme(min_p, np.minimum))
 implements(np.nanmax)(_extreme(nanmax_p, np.fmax))

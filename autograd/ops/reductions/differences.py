@@ -1,25 +1,25 @@
 """Differences and sums between neighbouring samples."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import ArrayLike
 
 from autograd.core.value import Value
 from autograd.engine.operation import operand
+from autograd.engine.types import Array, Axis
 from autograd.ops.dispatch import as_array, floating, implements
 from autograd.ops.indexing.primitives import span
 from autograd.ops.shapes.reshaping import along, resized_axis, with_rank
 
 
-def _neighbours(a: Any, axis: int) -> tuple[Any, Any]:
+def _neighbours(a: Array, axis: int) -> tuple[Any, Any]:
     return span(a, axis, None, -1), span(a, axis, 1, None)
 
 
 @implements(np.diff, view=True)  # for n=0, NumPy returns its argument
-def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+def _diff(a: Array, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
     if n == 0:
         return a[...]
     if n < 0:
@@ -36,14 +36,14 @@ def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any =
 
 
 @implements(np.ediff1d)
-def _ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
+def _ediff1d(ary: Array, to_end: ArrayLike | None = None, to_begin: ArrayLike | None = None) -> Any:
     before, after = _neighbours(ary.reshape(ary.size), 0)
     parts = [as_array(part) for part in (to_begin, after - before, to_end) if part is not None]
     return np.concatenate(parts, None, dtype=ary.dtype) if len(parts) > 1 else parts[0]
 
 
 @implements(np.trapezoid)
-def _trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
+def _trapezoid(y: Array, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axis: int = -1) -> Array:
     at = normalize_axis_index(axis, y.ndim)
     if x is None:
         widths = operand(dx)
@@ -55,7 +55,7 @@ def _trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
 
 
 @implements(np.gradient)
-def _gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
+def _gradient(f: Array, *varargs: ArrayLike, axis: Axis = None, edge_order: int = 1) -> Any:
     axes = range(f.ndim) if axis is None else normalize_axis_tuple(axis, f.ndim)
     spacings = [operand(spacing) for spacing in varargs] or [1.0]
     if len(spacings) == 1 and not np.ndim(spacings[0]):

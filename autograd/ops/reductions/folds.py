@@ -1,15 +1,16 @@
 """The methods `reduce` and `accumulate` of ufuncs. `outer` is in `dispatch`, for all of them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.engine.traits import MaskRule
+from autograd.engine.types import Array, Axes, Axis, DType
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.elementwise.transcendental import LN2, safe_difference
-from autograd.ops.reductions.basic import Axes, axes_of, merged, reduction, unreduced
+from autograd.ops.families import reduction
+from autograd.ops.reductions.basic import axes_of, merged, unreduced
 from autograd.ops.reductions.scans import accumulated
 from autograd.util.arrays import reduced_shape
 from autograd.util.fast_numpy import count_along, quick_sum
@@ -31,7 +32,7 @@ _STEP_BY_STEP = (np.subtract, np.divide, np.power, np.hypot)
 _DISCRETE = (np.logical_xor, np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.gcd, np.lcm)
 
 
-def _reduce(x: Any, axis: Axes, keepdims: bool, ufunc: np.ufunc) -> Any:
+def _reduce(x: Array, axis: Axes, keepdims: bool, ufunc: np.ufunc) -> Array:
     if ufunc in _LOG_OF_BASE and loses_digits(x.dtype, count_along(x, axis)):
         return _reduce(x.astype(np.float64), axis, keepdims, ufunc).astype(x.dtype)
     return ufunc.reduce(x, axis, keepdims=keepdims)
@@ -50,7 +51,7 @@ log_sum = reduction(_reduce, _log_sum_rule, name="log_sum", mask_rule=MaskRule.S
 discrete = reduction(_reduce, name="reduce")
 
 
-def _last_step(ufunc: np.ufunc, a: Any, axis: Axes, keepdims: bool, initial: Any) -> Any:
+def _last_step(ufunc: np.ufunc, a: Array, axis: Axes, keepdims: bool, initial: ArrayLike) -> Array:
     """A reduction as the end of an accumulation."""
     if len(axis) > 1 and ufunc.identity is None:
         raise ValueError(f"np.{ufunc.__name__} is not reorderable, so it reduces one axis only.")
@@ -66,14 +67,14 @@ def _last_step(ufunc: np.ufunc, a: Any, axis: Axes, keepdims: bool, initial: Any
 
 
 def _register(ufunc: np.ufunc) -> None:
-    def working_dtype(a: Any, dtype: Any) -> np.dtype:
+    def working_dtype(a: Array, dtype: DType) -> np.dtype:
         """NumPy's choice for this call, or its refusal."""
         return ufunc.reduce(np.ones(1, a.dtype), dtype=dtype).dtype
 
     @implements((ufunc, "reduce"))
     def reduce(
-        array: Any, axis: Any = 0, dtype: Any = None, keepdims: bool = False, initial: Any = None
-    ) -> Any:
+        array: Any, axis: Axis = 0, dtype: DType = None, keepdims: bool = False, initial: Any = None
+    ) -> Array:
         dtype, axis, keepdims = working_dtype(array, dtype), axes_of(array, axis), bool(keepdims)
         array = array.astype(dtype, copy=False)
         if ufunc in _STEP_BY_STEP:
@@ -90,7 +91,7 @@ def _register(ufunc: np.ufunc) -> None:
         return (result if initial is None else ufunc(initial, result)).astype(dtype, copy=False)
 
     @implements((ufunc, "accumulate"))
-    def accumulate(array: Any, axis: Any = 0, dtype: Any = None) -> Any:
+    def accumulate(array: Array, axis: Axis = 0, dtype: DType = None) -> Array:
         if not array.ndim:
             raise TypeError("cannot accumulate on a scalar")
         axes = axes_of(array, axis)

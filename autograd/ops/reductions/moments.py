@@ -1,25 +1,24 @@
-"""Means, spreads and covariances, and the reductions that pass over NaN."""
+"""Means, spreads and covariances, also those that pass over NaN."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import ArrayLike
 
 from autograd.engine.operation import stop
 from autograd.engine.traits import MaskRule
+from autograd.engine.types import Array, Axes, Axis, DType, Function
 from autograd.errors import unsupported
 from autograd.ops.dispatch import as_array, implements
-from autograd.ops.elementwise.arithmetic import elementwise
-from autograd.ops.reductions.basic import Axes, axes_of, sum_p
+from autograd.ops.families import elementwise
+from autograd.ops.reductions.basic import axes_of, sum_p
 from autograd.ops.shapes.reshaping import inverse_permutation
 from autograd.util.arrays import float_dtype
 from autograd.util.fast_numpy import count_along
 
 
-def _unless(x: Any, is_wrong: Any, error: type[Exception], message: str) -> Any:
+def _unless(x: Array, is_wrong: Array, error: type[Exception], message: str) -> Array:
     if np.any(is_wrong):
         raise error(message)
     return x.copy()
@@ -37,7 +36,7 @@ unless = elementwise(
 class Sample:
     """The elements that a statistic is taken of. Its reductions keep their axes."""
 
-    def __init__(self, a: Any, axis: Any, dtype: Any, skips_nan: bool) -> None:
+    def __init__(self, a: Array, axis: Axis, dtype: DType, skips_nan: bool) -> None:
         self.dtype = np.dtype(dtype or float_dtype(a))
         if self.dtype.kind != "f":
             raise unsupported(f"A mean or a spread with dtype={self.dtype}")
@@ -48,23 +47,23 @@ class Sample:
         if self.missing is not None:
             self.count = self.sum((~self.missing).astype(self.values.dtype))
 
-    def present(self, x: Any, fill: float = 0) -> Any:
+    def present(self, x: Array, fill: float = 0) -> Array:
         return x if self.missing is None else np.where(self.missing, fill, x)
 
-    def sum(self, x: Any) -> Any:
+    def sum(self, x: Array) -> Array:
         return sum_p(x, axis=self.axis, keepdims=True)
 
-    def mean(self, x: Any) -> Any:
+    def mean(self, x: Array) -> Array:
         return self.sum(self.present(x)) / self.count
 
-    def variance(self, x: Any, ddof: Any) -> Any:
+    def variance(self, x: Array, ddof: float) -> Array:
         squares = self.sum(np.square(self.present(x - self.mean(x))))
         freedom = self.count - ddof
         if self.missing is None:
             return squares / max(freedom, 0)
         return squares / np.where(freedom > 0, freedom, np.nan)
 
-    def deviation(self, x: Any, ddof: Any) -> Any:
+    def deviation(self, x: Array, ddof: float) -> Array:
         if not x.size:
             return self.variance(x, ddof)
         # Moved into [0, 1], squares neither overflow nor vanish, and equal elements cancel exactly.
@@ -78,22 +77,22 @@ class Sample:
         power = np.where(self.count == 1, 1, is_flat.astype(x.dtype) + 0.5)
         return span * self.variance((x - low) / span, ddof) ** power
 
-    def finish(self, result: Any, keepdims: bool) -> Any:
+    def finish(self, result: Array, keepdims: bool) -> Array:
         result = result if keepdims else result.squeeze(self.axis)
         return result.astype(self.dtype, copy=result.ndim == 0)[()]
 
 
-def _of_sample(statistic: Callable[..., Any], skips_nan: bool) -> Callable[..., Any]:
+def _of_sample(statistic: Function, skips_nan: bool) -> Function:
     def body(
-        a: Any,
-        axis: Any = None,
-        dtype: Any = None,
+        a: Array,
+        axis: Axis = None,
+        dtype: DType = None,
         out: None = None,
-        ddof: Any = 0,
+        ddof: float = 0,
         keepdims: bool = False,
         *,
-        correction: Any = None,
-    ) -> Any:
+        correction: float | None = None,
+    ) -> Array:
         if correction is not None and ddof != 0:
             raise ValueError("ddof and correction can't be provided simultaneously.")
         sample = Sample(a, axis, dtype, skips_nan)
@@ -111,42 +110,16 @@ implements(np.nanstd)(_of_sample(Sample.deviation, skips_nan=True))
 
 @implements(np.nanmean)
 def _nanmean(
-    a: Any, axis: Any = None, dtype: Any = None, out: None = None, keepdims: bool = False
-) -> Any:
+    a: Array, axis: Axis = None, dtype: DType = None, out: None = None, keepdims: bool = False
+) -> Array:
     sample = Sample(a, axis, dtype, skips_nan=True)
     return sample.finish(sample.mean(sample.values), keepdims)
-
-
-def _register_skipping(public: Any, plain: Any, neutral: int, scans: bool) -> None:
-    def filled(a: Any) -> Any:
-        return np.where(np.isnan(a), neutral, a) if a.dtype.kind == "f" else a
-
-    def scan(a: Any, axis: Any = None, dtype: Any = None, out: None = None) -> Any:
-        return plain(filled(a), axis, dtype)
-
-    def reduce(
-        a: Any,
-        axis: Any = None,
-        dtype: Any = None,
-        out: None = None,
-        keepdims: bool = False,
-        initial: Any = np._NoValue,
-    ) -> Any:
-        return plain(filled(a), axis, dtype, keepdims=keepdims, initial=initial)
-
-    implements(public)(scan if scans else reduce)
-
-
-_register_skipping(np.nansum, np.sum, 0, scans=False)
-_register_skipping(np.nanprod, np.prod, 1, scans=False)
-_register_skipping(np.nancumsum, np.cumsum, 0, scans=True)
-_register_skipping(np.nancumprod, np.cumprod, 1, scans=True)
 
 
 # Weighted means and covariances
 
 
-def _aligned_weights(weights: Any, a: Any, axis: Any) -> Any:
+def _aligned_weights(weights: Array, a: Array, axis: Axes | None) -> Array:
     if weights.shape == a.shape:
         return weights
     if axis is None:
@@ -175,13 +148,13 @@ def _average(
     return (mean, np.broadcast_to(mass, mean.shape).copy()[()]) if returned else mean
 
 
-def _as_rows(x: Any, name: str) -> Any:
+def _as_rows(x: Array, name: str) -> Array:
     if x.ndim > 2:
         raise ValueError(f"{name} has more than 2 dimensions")
     return x if x.ndim == 2 else x.reshape(1, x.size)
 
 
-def _sample_weights(weights: Any, name: str, count: int) -> Any:
+def _sample_weights(weights: ArrayLike, name: str, count: int) -> Array:
     weights = as_array(weights).astype(np.float64)
     if weights.shape != (count,):
         raise RuntimeError(f"{name} has shape {weights.shape}, but there are {count} samples.")
@@ -192,16 +165,16 @@ def _sample_weights(weights: Any, name: str, count: int) -> Any:
 
 @implements(np.cov)
 def _cov(
-    m: Any,
-    y: Any = None,
+    m: Array,
+    y: ArrayLike | None = None,
     rowvar: bool = True,
     bias: bool = False,
-    ddof: Any = None,
-    fweights: Any = None,
-    aweights: Any = None,
+    ddof: float | None = None,
+    fweights: ArrayLike | None = None,
+    aweights: ArrayLike | None = None,
     *,
-    dtype: Any = None,
-) -> Any:
+    dtype: DType = None,
+) -> Array:
     if ddof is not None and ddof != int(ddof):
         raise ValueError("ddof must be integer")
     ddof = int(not bias) if ddof is None else int(ddof)
@@ -227,7 +200,7 @@ def _cov(
 
 
 @implements(np.corrcoef)
-def _corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -> Any:
+def _corrcoef(x: Array, y: Any = None, rowvar: bool = True, *, dtype: DType = None) -> Array:
     covariance = _cov(x, y, rowvar, dtype=dtype)
     if not covariance.ndim:
         return covariance / covariance

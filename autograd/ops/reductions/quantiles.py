@@ -1,20 +1,19 @@
 """Medians and quantiles, built on the values that have given ranks."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from autograd.core.value import Value
-from autograd.engine.operation import builtin, operand
-from autograd.engine.traits import Family, MaskRule
+from autograd.engine.operation import operand
+from autograd.engine.traits import MaskRule
+from autograd.engine.types import Array, Axis, Function
 from autograd.errors import unsupported
 from autograd.ops.dispatch import as_array, floating, implements
 from autograd.ops.elementwise.piecewise import same
+from autograd.ops.families import along_axis
 from autograd.ops.indexing.gathering import index_along
 from autograd.ops.indexing.interpolation import between, clamp, lerp
 from autograd.ops.indexing.primitives import ARRAY, accumulate
@@ -43,14 +42,14 @@ def _first_equal(x: np.ndarray, levels: np.ndarray, axis: int) -> np.ndarray:
     return np.moveaxis(found, -1, axis)
 
 
-first_equal = builtin(_first_equal, name="first_equal", family=Family.ALONG_AXIS)
+first_equal = along_axis(_first_equal, name="first_equal")
 
 
-def _ranked_rule(g: Any, out: Any, x: Any, _ranks: Any, axis: int) -> Any:
+def _ranked_rule(g: Array, out: Array, x: Array, _ranks: Array, axis: int) -> Array:
     # Equal elements form a group and share its cotangent. The last group is of those not picked.
     zeros = np.zeros(resized_axis(g.shape, axis, g.shape[axis] + 1), g.dtype)
 
-    def totals(amounts: Any, groups: Any) -> Any:
+    def totals(amounts: Array, groups: Array) -> Array:
         index = index_along(zeros.shape, groups, axis)
         return accumulate(amounts, zeros, *index, index=(ARRAY,) * zeros.ndim)
 
@@ -60,11 +59,10 @@ def _ranked_rule(g: Any, out: Any, x: Any, _ranks: Any, axis: int) -> Any:
     return np.take_along_axis(shares, groups, axis)
 
 
-ranked = builtin(
+ranked = along_axis(
     lambda x, ranks, axis: np.take_along_axis(np.sort(x, axis), ranks, axis),
     _ranked_rule,
     name="order_statistic",
-    family=Family.ALONG_AXIS,
     mask_rule=MaskRule.SELECTS,
 )
 
@@ -72,7 +70,7 @@ ranked = builtin(
 class Observations:
     """An array as one row of observations for each result of a reduction over `axis`."""
 
-    def __init__(self, a: Any, axis: Any, keepdims: bool, skips_nan: bool) -> None:
+    def __init__(self, a: Array, axis: Axis, keepdims: bool, skips_nan: bool) -> None:
         axes = tuple(range(a.ndim)) if axis is None else normalize_axis_tuple(axis, a.ndim)
         self.shape = reduced_shape(a.shape, axes, keepdims)
         self.length = count_along(a, axes)
@@ -94,14 +92,14 @@ class Observations:
         return np.split(ranked(self.rows, wanted, axis=1), len(ranks), 1)
 
 
-def _median(skips_nan: bool) -> Callable[..., Any]:
+def _median(skips_nan: bool) -> Function:
     def body(
-        a: Any,
-        axis: Any = None,
+        a: Array,
+        axis: Axis = None,
         out: None = None,
         overwrite_input: bool = False,  # a permission, which is not needed
         keepdims: bool = False,
-    ) -> Any:
+    ) -> Array:
         if not a.size:
             return np.mean(
                 a, None if axis is None else normalize_axis_tuple(axis, a.ndim), keepdims=keepdims
@@ -113,16 +111,16 @@ def _median(skips_nan: bool) -> Callable[..., Any]:
     return body
 
 
-def _plotting_position(alpha: float, beta: float) -> Callable[[Any, Any], Any]:
+def _plotting_position(alpha: float, beta: float) -> Function:
     return lambda n, q: n * q + (alpha + q * (1 - alpha - beta)) - 1
 
 
-def _halfway(position: Any) -> Any:
+def _halfway(position: Array) -> Array:
     return (np.floor(position) + np.ceil(position)) / 2
 
 
 # For each of NumPy's methods, the position of quantile q among n sorted observations.
-_BETWEEN_RANKS: dict[str, Callable[[Any, Any], Any]] = {
+_BETWEEN_RANKS: dict[str, Function] = {
     "linear": lambda n, q: (n - 1) * q,
     "interpolated_inverted_cdf": _plotting_position(0, 1),
     "hazen": _plotting_position(1 / 2, 1 / 2),
@@ -132,7 +130,7 @@ _BETWEEN_RANKS: dict[str, Callable[[Any, Any], Any]] = {
     "midpoint": lambda n, q: _halfway((n - 1) * q),
     "averaged_inverted_cdf": lambda n, q: (np.ceil(n * q) - 1 + np.floor(n * q)) / 2,
 }
-_ON_RANKS: dict[str, Callable[[Any, Any], Any]] = {
+_ON_RANKS: dict[str, Function] = {
     "lower": lambda n, q: np.floor((n - 1) * q),
     "higher": lambda n, q: np.ceil((n - 1) * q),
     "nearest": lambda n, q: np.rint((n - 1) * q),
@@ -141,18 +139,18 @@ _ON_RANKS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def _quantile(whole: int, skips_nan: bool) -> Callable[..., Any]:
+def _quantile(whole: int, skips_nan: bool) -> Function:
     def body(
-        a: Any,
-        q: Any,
-        axis: Any = None,
+        a: Array,
+        q: Array,
+        axis: Axis = None,
         out: None = None,
         overwrite_input: bool = False,
         method: str = "linear",
         keepdims: bool = False,
         *,
         weights: None = None,
-    ) -> Any:
+    ) -> Array:
         if weights is not None:
             raise unsupported("The keyword weights= of a quantile or percentile")
         if method not in _BETWEEN_RANKS and method not in _ON_RANKS:
@@ -174,7 +172,7 @@ def _quantile(whole: int, skips_nan: bool) -> Callable[..., Any]:
     return body
 
 
-def _at_fractions(sample: Observations, q: Any, method: str, is_number: bool) -> Any:
+def _at_fractions(sample: Observations, q: Array, method: str, is_number: bool) -> Array:
     n = as_array(sample.count).astype(np.result_type(q, 1.0))
     position = clamp((_BETWEEN_RANKS | _ON_RANKS)[method](n, q), 0, n - 1)
     if method in _ON_RANKS or (method == "linear" and q.dtype.kind != "f"):

@@ -4,39 +4,33 @@ The cotangent of a scan obeys a linear recurrence that runs the other way, and s
 linear recurrence. No rule divides by an element, so zeros are exact at every order.
 """
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from autograd.core.primitive import Rule
-from autograd.engine.operation import PRIMITIVES, Operation, builtin
-from autograd.engine.traits import Family, MaskRule
+from autograd.engine.operation import PRIMITIVES, Operation
+from autograd.engine.traits import MaskRule
+from autograd.engine.types import Array, Axes, DType, Function
 from autograd.ops.dispatch import implements
 from autograd.ops.elementwise.piecewise import same
+from autograd.ops.families import along_axis, reduction
 from autograd.ops.indexing.primitives import span
-from autograd.ops.reductions.basic import Axes, folding, merged, reduction, unreduced
+from autograd.ops.reductions.basic import folding, merged, unreduced, without_nan
 from autograd.ops.shapes.reshaping import inverse_permutation, resized_axis
 from autograd.util.precision import loses_digits
 
 
-def scan(forward: Callable[..., Any], *rules: Rule | None, name: str, **traits: Any) -> Operation:
-    return builtin(forward, *rules, name=name, family=Family.ALONG_AXIS, **traits)
-
-
-def _flipped(x: Any, axis: int, flip: bool = True) -> Any:
+def _flipped(x: Array, axis: int, flip: bool = True) -> Array:
     return span(x, axis, None, None, -1) if flip else x
 
 
-def _padded(x: Any, axis: int, fill: Any, at_end: bool = False) -> Any:
+def _padded(x: Array, axis: int, fill: float, at_end: bool = False) -> Array:
     edge = np.full(resized_axis(x.shape, axis, 1), fill, x.dtype)
     return np.concatenate([x, edge] if at_end else [edge, x], axis)
 
 
-def _previous(x: Any, axis: int, fill: Any, reverse: bool = False) -> Any:
+def _previous(x: Array, axis: int, fill: float, reverse: bool = False) -> Array:
     """For each element, the one that a scan meets just before it."""
     if not x.shape[axis]:
         return x
@@ -44,14 +38,14 @@ def _previous(x: Any, axis: int, fill: Any, reverse: bool = False) -> Any:
     return _padded(rest, axis, fill, at_end=reverse)
 
 
-def _running_sum(x: Any, axis: int, reverse: bool) -> Any:
+def _running_sum(x: Any, axis: int, reverse: bool) -> Array:
     x = _flipped(x, axis, reverse)
     is_long = loses_digits(x.dtype, x.shape[axis])
     sums = x.cumsum(axis, np.float64).astype(x.dtype) if is_long else x.cumsum(axis)
     return _flipped(sums, axis, reverse)
 
 
-running_sum: Operation = scan(
+running_sum: Operation = along_axis(
     _running_sum,
     lambda g, _out, _x, axis, reverse: running_sum(g, axis=axis, reverse=not reverse),
     name="cumsum",
@@ -62,12 +56,12 @@ running_sum: Operation = scan(
 # Linear recurrences: y[i] = carry[i] * y[i - 1] + term[i]
 
 
-def _carried(carry: Any, y: Any) -> Any:
+def _carried(carry: Array, y: Array) -> Array:
     """A boolean carry lets through or discards, even what is infinite."""
     return np.where(carry, y, y.dtype.type(0)) if carry.dtype == bool else carry * y
 
 
-def _by_halves(carry: Any, term: Any) -> Any:
+def _by_halves(carry: Array, term: Array) -> Array:
     """Along the first axis. Each level merges neighbours, so the work is linear."""
     y = term.copy("K")
     if len(y) > 1:
@@ -78,12 +72,12 @@ def _by_halves(carry: Any, term: Any) -> Any:
     return y
 
 
-def _recur(carry: Any, term: Any, axis: int, reverse: bool) -> Any:
+def _recur(carry: Array, term: Array, axis: int, reverse: bool) -> Array:
     carry, term = (_flipped(x, axis, reverse).swapaxes(0, axis) for x in (carry, term))
     return _flipped(_by_halves(carry, term).swapaxes(0, axis), axis, reverse)
 
 
-def _pulled_back(g: Any, mask: Any, carry: Any, slopes: Any, axis: int, reverse: bool) -> Any:
+def _pulled_back(g: Array, mask: Any, carry: Array, slopes: Any, axis: int, reverse: bool) -> Any:
     """The cotangents and masks of a scan's arguments.
 
     `carry` is each result's slope along the result before it, and `slopes` are those along the
@@ -99,14 +93,16 @@ def _pulled_back(g: Any, mask: Any, carry: Any, slopes: Any, axis: int, reverse:
 
 
 def _recurrence_rule(
-    g: Any, out: Any, carry: Any, _term: Any, *, masks: Any, wanted: Any, axis: int, reverse: bool
+    g: Any, out: Any, carry: Any, _term: Array, *, masks: Any, wanted: Any, axis: int, reverse: bool
 ) -> Any:
     return _pulled_back(g, masks, carry, [_previous(out, axis, 0, reverse), 1], axis, reverse)
 
 
-recurrence = scan(_recur, vjp=_recurrence_rule, name="recurrence", mask_rule=MaskRule.DELEGATES)
+recurrence = along_axis(
+    _recur, vjp=_recurrence_rule, name="recurrence", mask_rule=MaskRule.DELEGATES
+)
 # A running sum that starts again wherever `goes_on` is false.
-sum_in_runs: Operation = scan(
+sum_in_runs: Operation = along_axis(
     _recur,
     None,
     lambda g, _out, goes_on, _term, axis, reverse: sum_in_runs(
@@ -120,12 +116,12 @@ sum_in_runs: Operation = scan(
 # ufunc.accumulate
 
 
-def _accumulate(x: Any, axis: int, ufunc: np.ufunc) -> Any:
+def _accumulate(x: np.ndarray, axis: int, ufunc: np.ufunc) -> Array:
     return ufunc.accumulate(x, axis)
 
 
 def _running_rule(
-    g: Any, out: Any, x: Any, *, masks: Any, wanted: Any, axis: int, ufunc: np.ufunc
+    g: Array, out: Array, x: Array, *, masks: Any, wanted: list[bool], axis: int, ufunc: np.ufunc
 ) -> Any:
     """The slopes of each step come from the ufunc's own rules."""
     if x.shape[axis] < 2:
@@ -137,7 +133,7 @@ def _running_rule(
     return _pulled_back(g, masks, carry, [slope], axis, False)
 
 
-def _running_extreme_rule(g: Any, out: Any, x: Any, axis: int, ufunc: np.ufunc) -> Any:
+def _running_extreme_rule(g: Array, out: Array, x: Array, axis: int, ufunc: np.ufunc) -> Array:
     """Each result is shared among the elements so far that equal it."""
     wins, stands = same(x, out), same(out, _previous(out, axis, 0))
     winners = sum_in_runs(stands, wins.astype(g.dtype), axis=axis, reverse=False)
@@ -145,13 +141,15 @@ def _running_extreme_rule(g: Any, out: Any, x: Any, axis: int, ufunc: np.ufunc) 
     return np.where(wins, sum_in_runs(later, g / winners, axis=axis, reverse=True), 0)
 
 
-running = scan(_accumulate, vjp=_running_rule, name="accumulate", mask_rule=MaskRule.DELEGATES)
-running_extreme = scan(
+running = along_axis(
+    _accumulate, vjp=_running_rule, name="accumulate", mask_rule=MaskRule.DELEGATES
+)
+running_extreme = along_axis(
     _accumulate, _running_extreme_rule, name="running_extreme", mask_rule=MaskRule.SELECTS
 )
 
 
-def accumulated(ufunc: np.ufunc, a: Any, axis: int, dtype: Any = None) -> Any:
+def accumulated(ufunc: np.ufunc, a: Array, axis: int, dtype: DType = None) -> Array:
     """What `ufunc.accumulate` gives."""
     axis = normalize_axis_index(axis, a.ndim)
     a = a if dtype is None else a.astype(dtype, copy=False)
@@ -163,16 +161,22 @@ def accumulated(ufunc: np.ufunc, a: Any, axis: int, dtype: Any = None) -> Any:
     return result if dtype is None else result.astype(dtype, copy=False)
 
 
-def _register_cumulative(ufunc: np.ufunc, flattening: Any, standard: Any) -> None:
+def _register_cumulative(
+    ufunc: np.ufunc, flattening: Function, skipping: Function, standard: Function
+) -> None:
     @implements(flattening)
-    def _flattening(a: Any, axis: Any = None, dtype: Any = None, out: None = None) -> Any:
+    def _flattening(a: Array, axis: Any = None, dtype: DType = None, out: None = None) -> Array:
         a = a.reshape(a.size) if axis is None or not a.ndim else a
         return accumulated(ufunc, a, 0 if axis is None else axis, dtype)
 
+    @implements(skipping)
+    def _skipping(a: Array, axis: int | None = None, dtype: DType = None, out: None = None) -> Any:
+        return _flattening(without_nan(a, ufunc), axis, dtype)
+
     @implements(standard)
     def _standard(
-        x: Any, /, *, axis: Any = None, dtype: Any = None, include_initial: bool = False
-    ) -> Any:
+        x: Array, /, *, axis: int | None = None, dtype: DType = None, include_initial: bool = False
+    ) -> Array:
         if axis is None and x.ndim > 1:
             raise ValueError(f"np.{standard.__name__} needs an axis for shape {x.shape}.")
         result = _flattening(x, axis, dtype)
@@ -181,28 +185,28 @@ def _register_cumulative(ufunc: np.ufunc, flattening: Any, standard: Any) -> Non
         return _padded(result, normalize_axis_index(axis or 0, result.ndim), ufunc.identity)
 
 
-_register_cumulative(np.add, np.cumsum, np.cumulative_sum)
-_register_cumulative(np.multiply, np.cumprod, np.cumulative_prod)
+_register_cumulative(np.add, np.cumsum, np.nancumsum, np.cumulative_sum)
+_register_cumulative(np.multiply, np.cumprod, np.nancumprod, np.cumulative_prod)
 
 
 # Products
 
 
-def _product_before(x: Any, axis: int) -> Any:
+def _product_before(x: Array, axis: int) -> Array:
     return _previous(np.cumprod(x, axis), axis, 1)
 
 
-def _product_of_others(x: Any, axis: int) -> Any:
+def _product_of_others(x: np.ndarray, axis: int) -> Array:
     whole = np.multiply.reduce(x, axis, keepdims=True)
     if np.all(np.isfinite(whole) & (np.abs(whole) >= np.finfo(x.dtype).tiny)):
         return whole / x
     return _product_before(x, axis) * _flipped(_product_before(_flipped(x, axis), axis), axis)
 
 
-def _others_rule(g: Any, _out: Any, x: Any, axis: int) -> Any:
+def _others_rule(g: Array, _out: Array, x: Array, axis: int) -> Array:
     """The Jacobian is a Hessian, so symmetric: this is the slope of left × right along `g`."""
 
-    def side(x: Any, g: Any) -> tuple[Any, Any]:
+    def side(x: Array, g: Array) -> tuple[Any, Any]:
         before = _product_before(x, axis)
         return before, _previous(recurrence(x, before * g, axis=axis, reverse=False), axis, 0)
 
@@ -211,10 +215,12 @@ def _others_rule(g: Any, _out: Any, x: Any, axis: int) -> Any:
     return left_slope * right + left * right_slope
 
 
-others = scan(_product_of_others, _others_rule, name="product_of_others", mask_rule=MaskRule.SCALES)
+others = along_axis(
+    _product_of_others, _others_rule, name="product_of_others", mask_rule=MaskRule.SCALES
+)
 
 
-def _product_rule(g: Any, _out: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
+def _product_rule(g: Array, _out: Array, x: Array, axis: Axes, keepdims: bool) -> Array:
     if len(axis) == 1:
         return unreduced(g, axis, keepdims) * others(x, axis=axis[0])
     order = [*[position for position in range(x.ndim) if position not in axis], *axis]
@@ -224,3 +230,4 @@ def _product_rule(g: Any, _out: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
 
 prod_p = reduction(np.multiply.reduce, _product_rule, name="prod", mask_rule=MaskRule.SCALES)
 implements(np.prod)(folding(prod_p, np.multiply))
+implements(np.nanprod)(folding(prod_p, np.multiply, skips_nan=True))

@@ -1,27 +1,27 @@
 """The softmax and its logarithms, which stay finite for activations of any size."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from autograd.engine.operation import builtin
-from autograd.engine.traits import Family, MaskRule
+from autograd.engine.traits import MaskRule
+from autograd.engine.types import Array, Axes, Axis
 from autograd.ops.dispatch import floating
-from autograd.ops.reductions.basic import Axes, axes_of, sum_p
+from autograd.ops.families import along_axis
+from autograd.ops.reductions.basic import axes_of, sum_p
 from autograd.util.fast_numpy import quick_sum, reduced
 from autograd.util.scopes import scope
 
 
-def _peak(x: Any, axis: Any) -> Any:
+def _peak(x: Array, axis: Axis) -> Array:
     """The largest entry. No result depends on the shift by it, yet it is differentiated too: the
     slope along an entry that dwarfs the rest then comes from the rest, and not from 1 - 1."""
     return (x.max if x.size else x.sum)(axis=axis, keepdims=True)
 
 
-def _log_softmax(x: Any, axis: Axes) -> Any:
+def _log_softmax(x: Array, axis: Axes) -> Array:
     peak = reduced(np.maximum if x.size else np.add, x, axis, True)
     if type(peak) is np.ndarray and math.isfinite(np.vdot(peak, peak)):  # quicker than np.isfinite
         shifted = x - peak
@@ -31,7 +31,7 @@ def _log_softmax(x: Any, axis: Axes) -> Any:
     return shifted - np.log(quick_sum(np.exp(shifted), axis, True))
 
 
-def _log_softmax_rule(g: Any, out: Any, _x: Any, axis: Axes) -> Any:
+def _log_softmax_rule(g: Array, out: Array, _x: Array, axis: Axes) -> Array:
     y = np.exp(out)
     part = g - y * quick_sum(g, axis, True)
     # That sums to zero but for rounding, which takes all of a dominant entry's tiny slope.
@@ -39,17 +39,13 @@ def _log_softmax_rule(g: Any, out: Any, _x: Any, axis: Axes) -> Any:
 
 
 # One node in place of five, since every classifier ends in it.
-log_softmax_p = builtin(
-    _log_softmax,
-    _log_softmax_rule,
-    name="log_softmax",
-    family=Family.ALONG_AXIS,
-    mask_rule=MaskRule.SCALES,
+log_softmax_p = along_axis(
+    _log_softmax, _log_softmax_rule, name="log_softmax", mask_rule=MaskRule.SCALES
 )
 
 
 @scope("ag.logsumexp")
-def logsumexp(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
+def logsumexp(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Any:
     """log Σ exp(x), over all axes unless `axis` is given.
 
     >>> float(ag.logsumexp([1000.0, 1000.0]) - np.log(2))
@@ -66,7 +62,7 @@ def logsumexp(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
 
 
 @scope("ag.softmax")
-def softmax(x: Any, axis: Any = -1) -> Any:
+def softmax(x: ArrayLike, axis: Axis = -1) -> Any:
     """exp(x) / Σ exp(x), along the last axis unless told otherwise.
 
     >>> ag.softmax([1000.0, 1000.0])
@@ -78,7 +74,7 @@ def softmax(x: Any, axis: Any = -1) -> Any:
 
 
 @scope("ag.log_softmax")
-def log_softmax(x: Any, axis: Any = -1) -> Any:
+def log_softmax(x: ArrayLike, axis: Axis = -1) -> Any:
     """The logarithm of `softmax`, accurate where that rounds to zero.
 
     >>> ag.log_softmax([0.0, -1000.0])

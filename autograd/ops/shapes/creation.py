@@ -1,20 +1,19 @@
 """New arrays made like a Value. They are constant Values, so Values can be assigned into them."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.core.mode import MODE
 from autograd.core.value import Value, constant
+from autograd.engine.types import Array, DType, Function, Ints
 from autograd.ops.dispatch import FUNCTIONS, as_array, implements
 from autograd.tracing.trace import current_trace
 from autograd.util.arrays import as_real
 
 
-def assignable(data: Any) -> Any:
+def assignable(data: Any) -> Array:
     """A fresh array as a constant Value, unless results are plain arrays here."""
     if isinstance(data, Value):
         return data
@@ -25,7 +24,7 @@ def assignable(data: Any) -> Any:
 
 
 @implements(np.full, arrays=0)
-def _full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Any:
+def _full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Array:
     fill_value = as_array(fill_value)
     if isinstance(fill_value, Value):
         return np.broadcast_to(fill_value.astype(dtype or fill_value.dtype), shape).copy(order)
@@ -33,7 +32,7 @@ def _full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> A
 
 
 @implements(np.full_like)
-def _full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+def _full_like(a: Any, fill_value: ArrayLike, dtype: DType = None, *, shape: Any = None) -> Array:
     fill_value, dtype = as_array(fill_value), dtype or a.dtype
     if isinstance(fill_value, Value):
         order = "F" if np.asarray(a._data).flags.fnc else "C"
@@ -41,27 +40,21 @@ def _full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None)
     return assignable(np.full_like(a._data, fill_value, dtype, shape=shape))
 
 
-@implements(np.zeros_like)
-def _zeros_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
-    return _full_like(a, 0, dtype, shape=shape)
-
-
-@implements(np.ones_like)
-def _ones_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
-    return _full_like(a, 1, dtype, shape=shape)
+implements(np.zeros_like)(lambda a, dtype=None, *, shape=None: _full_like(a, 0, dtype, shape=shape))
+implements(np.ones_like)(lambda a, dtype=None, *, shape=None: _full_like(a, 1, dtype, shape=shape))
 
 
 @implements(np.empty_like)
-def _empty_like(prototype: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+def _empty_like(prototype: Array, dtype: DType = None, *, shape: Ints | None = None) -> Array:
     return _full_like(prototype, 0, dtype, shape=shape)
 
 
 @implements(np.array, np.asarray)
-def _array(object: Any, dtype: Any = None) -> Any:
+def _array(object: Array, dtype: DType = None) -> Array:
     return assignable(object.astype(dtype or object.dtype))
 
 
-def _made_like(function: Callable[..., Any]) -> Callable[..., Any]:
+def _made_like(function: Function) -> Function:
     return lambda *args, **kwargs: assignable(function(*args, **kwargs))
 
 

@@ -1,7 +1,5 @@
 """Diagonals and triangles of matrices."""
 
-from __future__ import annotations
-
 import operator
 from typing import Any
 
@@ -9,13 +7,14 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from autograd.engine.aliasing import view
-from autograd.engine.operation import builtin
-from autograd.engine.traits import Family, MaskRule
+from autograd.engine.traits import MaskRule
+from autograd.engine.types import Array, DType
 from autograd.ops.dispatch import implements
+from autograd.ops.families import reshaping
 from autograd.ops.indexing.primitives import assign, write
 
 
-def _embedded(vectors: Any, rows: int, columns: int, offset: int) -> Any:
+def _embedded(vectors: Array, rows: int, columns: int, offset: int) -> Any:
     """Matrices of zeros with these vectors on a diagonal, which is a slice of the flat matrix."""
     *stack, n = vectors.shape
     start = offset if offset >= 0 else -offset * columns
@@ -24,21 +23,20 @@ def _embedded(vectors: Any, rows: int, columns: int, offset: int) -> Any:
     return write(assign, zeros, vectors, (), (..., places)).reshape(*stack, rows, columns)
 
 
-def _diagonal_rule(g: Any, _out: Any, _x: Any, offset: int, axis: tuple[int, int]) -> Any:
+def _diagonal_rule(g: Any, _out: Array, _x: Any, offset: int, axis: tuple[int, int]) -> Array:
     return np.moveaxis(_embedded(g, _x.shape[axis[0]], _x.shape[axis[1]], offset), (-2, -1), axis)
 
 
-diagonal = builtin(
+diagonal = reshaping(
     lambda x, offset, axis: x.diagonal(offset, *axis),
     _diagonal_rule,
     name="diagonal",
-    family=Family.SHAPE,
     mask_rule=MaskRule.SELECTS,
 )
 
 
 @implements(np.diagonal, view=True)
-def _diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+def _diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     if a.ndim < 2:
         raise ValueError(f"A diagonal needs at least 2 axes, but the shape is {a.shape}.")
     axis = normalize_axis_tuple((axis1, axis2), a.ndim)
@@ -46,44 +44,44 @@ def _diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
 
 
 @implements(np.linalg.diagonal, view=True)
-def _last_diagonal(x: Any, /, *, offset: int = 0) -> Any:
+def _last_diagonal(x: Array, /, *, offset: int = 0) -> Array:
     return _diagonal(x, offset, -2, -1)
 
 
 @implements(np.trace)
-def _trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Any:
+def _trace(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DType = None) -> Array:
     return np.sum(_diagonal(a, offset, axis1, axis2), -1, dtype)
 
 
 @implements(np.linalg.trace)
-def _last_trace(x: Any, /, *, offset: int = 0, dtype: Any = None) -> Any:
+def _last_trace(x: Array, /, *, offset: int = 0, dtype: DType = None) -> Array:
     return _trace(x, offset, -2, -1, dtype)
 
 
 @implements(np.diagflat)
-def _diagflat(v: Any, k: int = 0) -> Any:
+def _diagflat(v: Array, k: int = 0) -> Array:
     k = operator.index(k)
     return _embedded(v.reshape(v.size), v.size + abs(k), v.size + abs(k), k)
 
 
 @implements(np.diag, view=True)
-def _diag(v: Any, k: int = 0) -> Any:
+def _diag(v: Array, k: int = 0) -> Array:
     if v.ndim not in (1, 2):
         raise ValueError(f"np.diag takes a vector or a matrix, not shape {v.shape}.")
     return _diagflat(v, k) if v.ndim == 1 else _diagonal(v, k)
 
 
-def _up_to_diagonal(m: Any, k: Any) -> Any:
+def _up_to_diagonal(m: Array, k: int) -> Array:
     if not m.ndim:
         raise TypeError("A scalar has no triangle.")
     return np.arange(m.shape[-1]) <= np.arange(m.shape[-2:][0])[:, None] + k
 
 
 @implements(np.tril)
-def _tril(m: Any, k: int = 0) -> Any:
+def _tril(m: Array, k: int = 0) -> Array:
     return np.where(_up_to_diagonal(m, k), m, m.dtype.type(0))
 
 
 @implements(np.triu)
-def _triu(m: Any, k: int = 0) -> Any:
+def _triu(m: Array, k: int = 0) -> Array:
     return np.where(_up_to_diagonal(m, k - 1), m.dtype.type(0), m)

@@ -1,19 +1,19 @@
 """Evenly spaced points, and grids of coordinates."""
 
-from __future__ import annotations
-
 import operator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd.engine.operation import operand
+from autograd.engine.types import Array, DType
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.shapes.reshaping import along, with_rank
 
 
 @implements(np.meshgrid, arrays=0, view=True)
-def _meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
+def _meshgrid(*xi: ArrayLike, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}.")
     axes = list(range(len(xi)))
@@ -31,12 +31,12 @@ def _is_at(position: int, num: int, ndim: int) -> np.ndarray:
 
 @implements(np.linspace, arrays=0)
 def _linspace(
-    start: Any,
-    stop: Any,
+    start: ArrayLike,
+    stop: ArrayLike,
     num: int = 50,
     endpoint: bool = True,
     retstep: bool = False,
-    dtype: Any = None,
+    dtype: DType = None,
     axis: int = 0,
 ) -> Any:
     num = operator.index(num)
@@ -57,14 +57,14 @@ def _linspace(
 
 @implements(np.logspace, arrays=0)
 def _logspace(
-    start: Any,
-    stop: Any,
+    start: ArrayLike,
+    stop: ArrayLike,
     num: int = 50,
     endpoint: bool = True,
-    base: Any = 10.0,
-    dtype: Any = None,
+    base: ArrayLike = 10.0,
+    dtype: DType = None,
     axis: int = 0,
-) -> Any:
+) -> Array:
     base = operand(base)
     if np.ndim(base):
         ndim = max(map(np.ndim, (start, stop, base)))
@@ -76,8 +76,8 @@ def _logspace(
 
 @implements(np.geomspace, arrays=2)
 def _geomspace(
-    start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: Any = None, axis: int = 0
-) -> Any:
+    start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: DType = None, axis: int = 0
+) -> Array:
     if np.any(start == 0) or np.any(stop == 0):
         raise ValueError("A geometric sequence cannot include zero.")
     precision = np.result_type(start, stop, 1.0, np.dtype(dtype))

@@ -1,7 +1,5 @@
 """Making one array of several: `concatenate`, `stack` and `ag.array`."""
 
-from __future__ import annotations
-
 import itertools
 from typing import Any
 
@@ -9,24 +7,24 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from autograd.core.value import Value
-from autograd.engine.operation import builtin
-from autograd.engine.traits import Family, MaskRule
+from autograd.engine.traits import MaskRule
+from autograd.engine.types import Array, DType
 from autograd.ops.dispatch import as_array, implements
+from autograd.ops.families import along_axis
 from autograd.ops.indexing.primitives import span
 from autograd.ops.shapes.reshaping import reshape
 from autograd.util.arrays import as_real
 
 
-def _unjoin(g: Any, _out: Any, *_parts: Any, axis: int) -> list[Any]:
+def _unjoin(g: Array, _out: Array, *_parts: Array, axis: int) -> list[Any]:
     ends = list(itertools.accumulate((part.shape[axis] for part in _parts), initial=0))
     return [span(g, axis, *pair) for pair in itertools.pairwise(ends)]
 
 
-join = builtin(
+join = along_axis(
     lambda *parts, axis: np.concatenate(parts, axis),
     vjp=_unjoin,
     name="concatenate",
-    family=Family.ALONG_AXIS,
     mask_rule=MaskRule.MOVES,
 )
 
@@ -34,7 +32,7 @@ join = builtin(
 @implements(np.concatenate, arrays=0)
 def _concatenate(
     arrays: Any, axis: Any = 0, out: None = None, *, dtype: Any = None, casting: Any = "same_kind"
-) -> Any:
+) -> Array:
     parts = [as_array(part) for part in arrays]
     if axis is None:
         parts, axis = [part.reshape(part.size) for part in parts], 0
@@ -49,8 +47,8 @@ def _concatenate(
 
 @implements(np.stack, arrays=0)
 def _stack(
-    arrays: Any, axis: int = 0, out: None = None, *, dtype: Any = None, casting: Any = "same_kind"
-) -> Any:
+    arrays: Any, axis: int = 0, out: None = None, *, dtype: DType = None, casting: str = "same_kind"
+) -> Array:
     parts = [as_array(part) for part in arrays]
     shapes = {part.shape for part in parts}
     if len(shapes) != 1:
@@ -61,7 +59,7 @@ def _stack(
     return _concatenate(parts, axis, dtype=dtype, casting=casting)
 
 
-def _holds_values(nested: Any) -> bool:
+def _holds_values(nested: object) -> bool:
     return isinstance(nested, Value) or (
         isinstance(nested, list | tuple) and any(map(_holds_values, nested))
     )
@@ -76,7 +74,7 @@ def join_nested(nested: Any) -> Any:
             return [dtype for item in part for dtype in floats(item)]
         return [part.dtype] if hasattr(part, "dtype") and part.dtype.kind == "f" else []
 
-    def stacked(part: Any, dtype: Any) -> Any:
+    def stacked(part: Any, dtype: DType) -> Any:
         if isinstance(part, list | tuple):
             return _stack([stacked(item, dtype) for item in part])
         return as_array(part).astype(dtype, copy=False) if dtype else part
@@ -86,7 +84,7 @@ def join_nested(nested: Any) -> Any:
     return stacked(nested, np.result_type(*set(found)) if found else None)
 
 
-def array(nested: Any) -> Any:
+def array(nested: object) -> Any:
     """One array from nested lists of Values and numbers, as `np.array` would make it.
 
     It is a Value if any element is.

@@ -1,11 +1,10 @@
 """`np.pad`, one axis at a time, from slices and joins."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
+from autograd.engine.types import Array
 from autograd.errors import unsupported
 from autograd.ops.dispatch import implements
 from autograd.ops.indexing.assignment import stored_as
@@ -22,7 +21,7 @@ _KEYWORDS = {
 
 
 @implements(np.pad)
-def _pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Any:
+def _pad(array: Array, pad_width: Any, mode: str = "constant", **kwargs: Any) -> Array:
     if mode not in _KEYWORDS:
         raise unsupported(f"mode={mode!r} of np.pad")
     if extra := kwargs.keys() - _KEYWORDS[mode]:
@@ -59,7 +58,7 @@ def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
     return np.broadcast_to(widths, (ndim, 2)).tolist()
 
 
-def _framed(array: Any, axis: int, widths: list[int], ends: Any) -> Any:
+def _framed(array: Array, axis: int, widths: list[int], ends: Any) -> Array:
     before, after = (
         np.broadcast_to(end, resized_axis(array.shape, axis, width))
         for end, width in zip(ends, widths)
@@ -67,7 +66,7 @@ def _framed(array: Any, axis: int, widths: list[int], ends: Any) -> Any:
     return np.concatenate([before, array, after], axis)
 
 
-def _continued(array: Any, axis: int, widths: list[int], mode: str, odd: bool) -> Any:
+def _continued(array: Array, axis: int, widths: list[int], mode: str, odd: bool) -> Array:
     """Extend by wrapping or mirroring. Each round adds whole periods, so wide pads take few."""
     skip = int(mode == "reflect")  # the edge element itself, which is not repeated
     period = array.shape[axis] - skip

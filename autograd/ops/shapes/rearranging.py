@@ -3,15 +3,16 @@
 Slices, broadcasts and joins are used where they can be, since they compile to plain loops.
 """
 
-from __future__ import annotations
-
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import ArrayLike
 
 from autograd.core.value import Value
+from autograd.engine.types import Array, Axis, Ints
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.indexing.assignment import stored_as
 from autograd.ops.indexing.primitives import at_axis, span
@@ -19,7 +20,7 @@ from autograd.ops.shapes.reshaping import flat_or_along, integers, resized_axis,
 
 
 @implements(np.tile)
-def _tile(A: Any, reps: Any) -> Any:
+def _tile(A: Array, reps: Ints) -> Array:
     reps = integers(reps)
     A = with_rank(A, len(reps))
     pairs = list(zip((1,) * (A.ndim - len(reps)) + reps, A.shape))
@@ -29,7 +30,7 @@ def _tile(A: Any, reps: Any) -> Any:
 
 
 @implements(np.repeat)
-def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
+def _repeat(a: Array, repeats: Any, axis: Any = None) -> Array:
     a, axis = flat_or_along(with_rank(a, 1), axis)
     n = a.shape[axis]
     if np.ndim(repeats):
@@ -41,7 +42,7 @@ def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
 
 
 @implements(np.resize)
-def _resize(a: Any, new_shape: Any) -> Any:
+def _resize(a: Array, new_shape: Ints) -> Array:
     shape = integers(new_shape)
     if min(shape, default=0) < 0:
         raise ValueError(f"A shape cannot be negative, but got {shape}.")
@@ -52,7 +53,7 @@ def _resize(a: Any, new_shape: Any) -> Any:
 
 
 @implements(np.roll)
-def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
+def _roll(a: Array, shift: ArrayLike, axis: Axis = None) -> Array:
     if axis is None:
         return _roll(a.reshape(a.size), shift, 0).reshape(a.shape)
     axes = np.array(normalize_axis_tuple(axis, a.ndim, allow_duplicate=True), np.intp)
@@ -69,7 +70,7 @@ def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
 
 
 @implements(np.flip, view=True)
-def _flip(m: Any, axis: Any = None) -> Any:
+def _flip(m: Array, axis: Axis = None) -> Array:
     axes = range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim)
     return m[tuple([slice(None, None, -1 if k in axes else None) for k in range(m.ndim)])]
 
@@ -79,7 +80,7 @@ implements(np.fliplr, view=True)(lambda m: _flip(m, 1))
 
 
 @implements(np.rot90, view=True)
-def _rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
+def _rot90(m: Array, k: int = 1, axes: Sequence[int] = (0, 1)) -> Array:
     if len(axes) != 2:
         raise ValueError(f"np.rot90 turns in the plane of two axes, but got {axes}.")
     first, second = normalize_axis_tuple(axes, m.ndim)
@@ -88,7 +89,7 @@ def _rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
     return flipped.swapaxes(first, second) if turns % 2 else flipped
 
 
-def _from_start(positions: Any, n: int, end: int) -> Any:
+def _from_start(positions: Array, n: int, end: int) -> Any:
     """Positions along an axis of length `n`, none negative. They must lie below `end`."""
     if positions.size and positions.dtype.kind not in "iu":
         raise IndexError(f"A position must be an integer, not {positions.dtype}.")
@@ -112,7 +113,7 @@ def _delete(arr: Any, obj: Any, axis: Any = None) -> Any:
 
 
 @implements(np.insert)
-def _insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Any:
+def _insert(arr: Array, obj: ArrayLike | slice, values: Any, axis: int | None = None) -> Any:
     arr, axis = flat_or_along(arr, axis)
     n = arr.shape[axis]
     places = np.arange(n)[obj] if isinstance(obj, slice) else as_array(obj)

@@ -1,43 +1,38 @@
 """The same elements in another shape, or along other axes."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import ArrayLike
 
 from autograd.core.value import Value
 from autograd.engine.aliasing import view
-from autograd.engine.operation import builtin
-from autograd.engine.traits import Family, MaskRule
+from autograd.engine.types import Array, Axis, Ints
 from autograd.errors import unsupported
 from autograd.ops.dispatch import FUNCTIONS, as_array, implements
+from autograd.ops.families import reshaping
 from autograd.tracing.trace import current_trace
 from autograd.util.fast_numpy import broadcast_to
-
-_MOVES: dict[str, Any] = {"family": Family.SHAPE, "mask_rule": MaskRule.MOVES}
 
 
 def inverse_permutation(axes: Sequence[int]) -> tuple[int, ...]:
     return tuple(sorted(range(len(axes)), key=axes.__getitem__))
 
 
-reshape = builtin(
+reshape = reshaping(
     lambda x, shape: x.reshape(shape),
     lambda g, _out, _x, shape: g.reshape(_x.shape),
     name="reshape",
-    **_MOVES,
 )
-transpose = builtin(
+transpose = reshaping(
     lambda x, axes: x.transpose(axes),
     lambda g, _out, _x, axes: g.transpose(inverse_permutation(axes)),
     name="transpose",
-    **_MOVES,
 )
-broadcast = builtin(broadcast_to, lambda g, _out, _x, shape: g, name="broadcast_to", **_MOVES)
+broadcast = reshaping(broadcast_to, lambda g, _out, _x, shape: g, name="broadcast_to")
 
 
 def integers(sizes: Any) -> tuple[int, ...]:
@@ -47,14 +42,14 @@ def integers(sizes: Any) -> tuple[int, ...]:
     return (operator.index(sizes),)
 
 
-def _in_memory(a: Any, affects_result: bool = True) -> np.ndarray:
+def _in_memory(a: Array, affects_result: bool = True) -> np.ndarray:
     """The array behind `a`, for its layout. If that `affects_result`, `jit` traces for each."""
     if affects_result and (trace := current_trace()) is not None:
         trace.note_layout()
     return np.asarray(a._resolve()._data if isinstance(a, Value) else a)
 
 
-def _letter(a: Any, order: str | None) -> str:
+def _letter(a: Array, order: str | None) -> str:
     """NumPy's `order` as "C", "F" or "K"."""
     if order == "C" or order is None:
         return "C"
@@ -65,7 +60,7 @@ def _letter(a: Any, order: str | None) -> str:
 
 
 @implements(np.reshape, view=True)
-def _reshape(a: Any, shape: Any, order: str | None = "C", *, copy: bool | None = None) -> Any:
+def _reshape(a: Array, shape: Ints, order: str | None = "C", *, copy: bool | None = None) -> Array:
     shape, order = integers(shape), _letter(a, order)
     if order == "K":
         raise ValueError("order='K' is not permitted for reshaping.")
@@ -78,7 +73,7 @@ def _reshape(a: Any, shape: Any, order: str | None = "C", *, copy: bool | None =
 
 
 @implements(np.ravel, view=True)
-def _ravel(a: Any, order: str | None = "C") -> Any:
+def _ravel(a: Array, order: str | None = "C") -> Array:
     order = _letter(a, order)
     if order == "K":
         a = a.transpose(_memory_order(_in_memory(a)))
@@ -96,13 +91,13 @@ def _memory_order(array: np.ndarray) -> list[int]:
 
 
 @implements(np.transpose, view=True)
-def _transpose(a: Any, axes: Any = None) -> Any:
+def _transpose(a: Array, axes: Axis = None) -> Array:
     axes = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(integers(axes), a.ndim)
     return view(transpose, a, axes=tuple(axes))
 
 
 @implements(np.swapaxes, view=True)
-def _swapaxes(a: Any, axis1: int, axis2: int) -> Any:
+def _swapaxes(a: Array, axis1: int, axis2: int) -> Array:
     axes = list(range(a.ndim))
     first, second = (normalize_axis_index(axis, a.ndim) for axis in (axis1, axis2))
     axes[first], axes[second] = second, first
@@ -110,26 +105,26 @@ def _swapaxes(a: Any, axis1: int, axis2: int) -> Any:
 
 
 @implements(np.matrix_transpose, np.linalg.matrix_transpose, view=True)
-def _matrix_transpose(x: Any) -> Any:
+def _matrix_transpose(x: Array) -> Array:
     if x.ndim < 2:
         raise ValueError(f"A matrix transpose needs at least 2 axes, but the shape is {x.shape}.")
     return x.swapaxes(-1, -2)
 
 
 @implements(np.moveaxis, view=True)
-def _moveaxis(a: Any, source: Any, destination: Any) -> Any:
+def _moveaxis(a: Array, source: Ints, destination: Ints) -> Array:
     # NumPy tells where each axis goes, on an empty array whose lengths number the axes.
     axes = np.moveaxis(np.empty(range(a.ndim)), source, destination).shape
     return view(transpose, a, axes=axes)
 
 
 @implements(np.rollaxis, view=True)
-def _rollaxis(a: Any, axis: int, start: int = 0) -> Any:
+def _rollaxis(a: Array, axis: int, start: int = 0) -> Array:
     return view(transpose, a, axes=np.rollaxis(np.empty(range(a.ndim)), axis, start).shape)
 
 
 @implements(np.expand_dims, view=True)
-def _expand_dims(a: Any, axis: Any) -> Any:
+def _expand_dims(a: Array, axis: Ints) -> Array:
     axis = integers(axis)
     shape = list(a.shape)
     for new in sorted(normalize_axis_tuple(axis, a.ndim + len(axis))):
@@ -138,23 +133,23 @@ def _expand_dims(a: Any, axis: Any) -> Any:
 
 
 @implements(np.squeeze, view=True)
-def _squeeze(a: Any, axis: Any = None) -> Any:
+def _squeeze(a: Array, axis: Any = None) -> Array:
     return view(reshape, a, shape=np.broadcast_to(0, a.shape).squeeze(axis).shape)
 
 
 @implements(np.broadcast_to, view=True)
-def _broadcast_to(array: Any, shape: Any, subok: bool = False) -> Any:
+def _broadcast_to(array: Array, shape: Ints, subok: bool = False) -> Array:
     return view(broadcast, array, shape=integers(shape))  # a Value stays one, whatever `subok`
 
 
 @implements(np.broadcast_arrays, arrays=0, view=True)
-def _broadcast_arrays(*args: Any, subok: bool = False) -> Any:
+def _broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[Array, ...]:
     parts = [as_array(arg) for arg in args]
     shape = np.broadcast_shapes(*[part.shape for part in parts])
     return tuple([x.reshape(shape) if x.shape == shape else _broadcast_to(x, shape) for x in parts])
 
 
-def with_rank(a: Any, ndim: int) -> Any:
+def with_rank(a: Array, ndim: int) -> Any:
     """`a` with as many new axes in front as it needs to have `ndim`."""
     return a.reshape((1,) * (ndim - a.ndim) + a.shape)
 
@@ -164,7 +159,7 @@ def along(vector: Any, axis: int, ndim: int) -> Any:
     return vector.reshape((vector.size,) + (1,) * (ndim - 1 - axis))
 
 
-def flat_or_along(a: Any, axis: Any) -> tuple[Any, int]:
+def flat_or_along(a: Array, axis: int | None) -> tuple[Any, int]:
     """The array and its axis, for a function in which `axis=None` means the flattened array."""
     if axis is None:
         return a.reshape(a.size), 0

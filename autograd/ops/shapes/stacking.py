@@ -1,25 +1,25 @@
 """The kin of `concatenate` and `split`, composed from `joining` and slices."""
 
-from __future__ import annotations
-
 import itertools
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import ArrayLike
 
+from autograd.engine.types import Array, Function, Ints
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.indexing.primitives import at_axis, span
 from autograd.ops.shapes.reshaping import along, integers, with_rank
 
 
-def _with_depth(a: Any) -> Any:
+def _with_depth(a: Array) -> Array:
     return with_rank(a, 3) if a.ndim > 2 else with_rank(a, 2)[..., None]
 
 
-def _for_each(function: Callable[[Any], Any]) -> Callable[..., Any]:
-    def body(*arys: Any) -> Any:
+def _for_each(function: Function) -> Function:
+    def body(*arys: ArrayLike) -> Any:
         results = tuple([function(as_array(a)) for a in arys])
         return results[0] if len(results) == 1 else results
 
@@ -32,29 +32,29 @@ implements(np.atleast_3d, arrays=0, view=True)(_for_each(_with_depth))
 
 
 @implements(np.hstack, arrays=0)
-def _hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
+def _hstack(tup: Sequence[Array], *, dtype: Any = None, casting: Any = "same_kind") -> Array:
     parts = [with_rank(as_array(part), 1) for part in tup]
     return np.concatenate(parts, min(parts[0].ndim - 1, 1), dtype=dtype, casting=casting)
 
 
 @implements(np.vstack, arrays=0)
-def _vstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
+def _vstack(tup: Sequence[Array], *, dtype: Any = None, casting: Any = "same_kind") -> Array:
     parts = [with_rank(as_array(part), 2) for part in tup]
     return np.concatenate(parts, dtype=dtype, casting=casting)
 
 
 @implements(np.dstack, arrays=0)
-def _dstack(tup: Any) -> Any:
+def _dstack(tup: Sequence[Array]) -> Array:
     return np.concatenate([_with_depth(as_array(part)) for part in tup], 2)
 
 
 @implements(np.column_stack, arrays=0)
-def _column_stack(tup: Any) -> Any:
+def _column_stack(tup: Sequence[Array]) -> Array:
     return np.concatenate([a if a.ndim > 1 else along(a, 0, 2) for a in map(as_array, tup)], 1)
 
 
 @implements(np.block, arrays=0)
-def _block(arrays: Any) -> Any:
+def _block(arrays: Sequence[Array]) -> Array:
     depths: set[int] = set()
     ranks: set[int] = set()
 
@@ -82,18 +82,18 @@ def _block(arrays: Any) -> Any:
 
 
 @implements(np.append, arrays=2)
-def _append(arr: Any, values: Any, axis: Any = None) -> Any:
+def _append(arr: Array, values: Array, axis: int | None = None) -> Array:
     return np.concatenate([arr, values], axis)
 
 
 @implements(np.unstack, view=True)
-def _unstack(x: Any, /, *, axis: int = 0) -> Any:
+def _unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
     axis = normalize_axis_index(axis, x.ndim)
     return tuple([at_axis(x, axis, at) for at in range(x.shape[axis])])
 
 
 @implements(np.array_split, view=True)
-def _array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
+def _array_split(ary: Array, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     axis = normalize_axis_index(axis, ary.ndim)
     if np.ndim(indices_or_sections):
         cuts = [0, *integers(indices_or_sections), None]
@@ -107,7 +107,7 @@ def _array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
 
 
 @implements(np.split, view=True)
-def _split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
+def _split(ary: Array, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     if not np.ndim(indices_or_sections) and ary.shape[axis] % indices_or_sections:
         raise ValueError(
             f"A length of {ary.shape[axis]} has no equal division into {indices_or_sections}."
@@ -115,9 +115,9 @@ def _split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
     return _array_split(ary, indices_or_sections, axis)
 
 
-def _splitter(function: Callable[..., Any], axis: int, min_ndim: int) -> None:
+def _splitter(function: Function, axis: int, min_ndim: int) -> None:
     @implements(function, view=True)
-    def body(ary: Any, indices_or_sections: Any) -> Any:
+    def body(ary: Array, indices_or_sections: Ints) -> Array:
         if ary.ndim < min_ndim:
             raise ValueError(
                 f"np.{function.__name__} needs {min_ndim} axes or more, not {ary.ndim}."

@@ -1,27 +1,23 @@
 """Sliding windows: views whose elements overlap."""
 
-from __future__ import annotations
-
-from typing import Any
-
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.lib.stride_tricks import sliding_window_view
 
 from autograd.engine.accumulate import SparseUpdate
 from autograd.engine.aliasing import view
-from autograd.engine.operation import builtin
-from autograd.engine.traits import Family, MaskRule
+from autograd.engine.types import Array, Axis, Ints
 from autograd.errors import unsupported
 from autograd.ops.dispatch import implements
+from autograd.ops.families import reshaping
 from autograd.ops.indexing.primitives import accumulate, write
 from autograd.ops.shapes.reshaping import integers
 
 
-def _overlap_add(g: Any, _out: Any, _x: Any, width: int, axis: int) -> SparseUpdate:
+def _overlap_add(g: Array, _out: Array, _x: Array, width: int, axis: int) -> SparseUpdate:
     # Place i of window j is element i + j, so the two axes can swap: the loop takes the shorter.
     runs = g.swapaxes(axis, -1) if width > g.shape[axis] else g
 
-    def edit(total: Any) -> Any:
+    def edit(total: Array) -> Array:
         for start in range(runs.shape[-1]):
             places = (*[slice(None)] * axis, slice(start, start + runs.shape[axis]))
             total = write(accumulate, total, runs[..., start], (), places)
@@ -30,19 +26,17 @@ def _overlap_add(g: Any, _out: Any, _x: Any, width: int, axis: int) -> SparseUpd
     return SparseUpdate(edit)
 
 
-windows = builtin(
+windows = reshaping(
     lambda x, width, axis: sliding_window_view(x, width, axis),
     _overlap_add,
     name="sliding_window_view",
-    family=Family.SHAPE,
-    mask_rule=MaskRule.MOVES,
 )
 
 
 @implements(sliding_window_view, view=True)
 def _sliding_window_view(
-    x: Any, window_shape: Any, axis: Any = None, *, subok: bool = False, writeable: bool = False
-) -> Any:
+    x: Array, window_shape: Ints, axis: Axis = None, *, subok: bool = False, writeable: bool = False
+) -> Array:
     if writeable:
         raise unsupported("writeable=True of sliding_window_view")
     widths = integers(window_shape)

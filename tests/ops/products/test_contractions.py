@@ -1,9 +1,10 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.engine.operation import PRIMITIVES
 from autograd.testing.strategies import REAL, Form, shapes, shrunk, stacks
 from tests.ops.entries import Entry, checks_of
 
@@ -142,7 +143,14 @@ def test_einsum_of_one_operand_is_a_view_and_of_two_is_not():
         lambda a, x: np.linalg.multi_dot([a, a, a, x]),
     ],
 )
-def test_a_chain_that_ends_in_a_vector_multiplies_no_two_matrices(chain, monkeypatch):
-    monkeypatch.setattr(PRIMITIVES["matmul"], "forward", None)
-    a, x = rng.normal(size=(9, 9)), rng.normal(size=9)
-    np.testing.assert_allclose(chain(ag.Value(a), x).data, a @ a @ a @ x)
+def test_a_chain_that_ends_in_a_vector_multiplies_no_two_matrices(chain):
+    a, x = rng.normal(size=(300, 300)), rng.normal(size=300)
+    tracked = ag.Value(a)
+    tracemalloc.start()
+    try:
+        found = chain(tracked, x)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < a.nbytes / 2
+    np.testing.assert_allclose(found.data, a @ a @ a @ x)

@@ -1,5 +1,6 @@
 """Stacking, splitting, repeating, padding, diagonals, windows, gathers and grids."""
 
+import cProfile
 import functools
 
 import numpy as np
@@ -8,7 +9,6 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 import autograd as ag
-from autograd.ops.indexing.primitives import accumulate
 from autograd.testing.strategies import (
     BOOLEAN,
     POSITIVE,
@@ -197,15 +197,16 @@ def test_one_trace_serves_every_position(f):
     assert len(traces) == 1
 
 
-@pytest.mark.parametrize("width", [2, 999])
-def test_the_rule_for_windows_loops_over_the_shorter_axis(width, monkeypatch):
-    additions, forward = [], accumulate.forward
-    monkeypatch.setattr(
-        accumulate, "forward", lambda *a, **k: (additions.append(1), forward(*a, **k))[1]
-    )
-    gradient = ag.grad(lambda x: sliding_window_view(x, width).sum())(np.zeros(1000))
-    np.testing.assert_array_equal(gradient, [1, *[2] * 998, 1])
-    assert len(additions) == 2
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_the_rule_for_windows_loops_over_the_shorter_axis(is_wide):
+    def calls(n):
+        f = ag.grad(lambda x: sliding_window_view(x, n - 1 if is_wide else 2).sum())
+        with cProfile.Profile() as profile:
+            gradient = f(np.zeros(n))
+        np.testing.assert_array_equal(gradient, [1, *[2] * (n - 2), 1])
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(10) + 100 > calls(1000)
 
 
 ROWS = np.random.default_rng(0).integers(-4, 4, (2, 600))
