@@ -11,6 +11,7 @@ from autograd.core.value import Value
 Array: TypeAlias = Value | np.ndarray  # a NumPy scalar serves wherever a 0-d array does
 Operand: TypeAlias = Array | np.generic | float
 Function: TypeAlias = Callable[..., Any]
+Parts: TypeAlias = Sequence[Any]  # one for each result or argument, in a joint rule
 Shape: TypeAlias = tuple[int, ...]
 Axes: TypeAlias = tuple[int, ...]  # as primitives take them: none is negative
 

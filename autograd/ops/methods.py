@@ -47,12 +47,12 @@ def _unary(ufunc: np.ufunc) -> Method:
 def _binary(ufunc: np.ufunc) -> tuple[Method, Method, Method]:
     """The methods for `v + x`, `x + v` and `v += x`."""
 
-    def left(self: Value, other: Any) -> Any:
+    def left(self: Value, other: ArrayLike) -> Any:
         if type(self) in POSITIONAL and type(other) in POSITIONAL:
             return FUNCTIONS[ufunc](self, other)
         return with_labels(ufunc, FUNCTIONS[ufunc], (self, other))
 
-    def right(self: Value, other: Any) -> Any:
+    def right(self: Value, other: ArrayLike) -> Any:
         if type(self) in POSITIONAL and type(other) in POSITIONAL:
             return FUNCTIONS[ufunc](other, self)
         return with_labels(ufunc, FUNCTIONS[ufunc], (other, self))
@@ -63,7 +63,7 @@ def _binary(ufunc: np.ufunc) -> tuple[Method, Method, Method]:
 def _comparison(ufunc: np.ufunc) -> Method:
     compare = _binary(ufunc)[0]
 
-    def method(self: Value, other: Any) -> Any:
+    def method(self: Value, other: ArrayLike) -> Any:
         if other is None or isinstance(other, str):  # `v == None` and `v in ["auto"]` have answers
             return NotImplemented
         result = compare(self, other)
@@ -92,10 +92,10 @@ def _one_or_many(function: Method) -> Method:
     )
 
 
-def _foreign_attribute(name: str, instead: str) -> Any:
+def _foreign_attribute(name: str, instead: str) -> property:
     """An attribute that other libraries' arrays have."""
 
-    def refuse(self: Value, *_: Any) -> None:
+    def refuse(self: Value, *_: object) -> None:
         raise AttributeError(f"A Value has no .{name}. {instead}")
 
     return property(refuse, refuse)
@@ -148,7 +148,7 @@ class ArrayMethods:
         return hash(read_guarded(self)) if type(self._data) is float else id(self) >> 4
 
     @property
-    def _mask(self: Any) -> NoReturn:
+    def _mask(self) -> NoReturn:
         # np.ma takes the `_data` of anything that has one. It asks for this too, and so is caught.
         raise TypeError("Masked arrays are not supported: use .filled(...) and np.where.")
 
@@ -194,7 +194,7 @@ class ArrayMethods:
     def __iter__(self: Any) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
-    def __contains__(self: Any, item: Any) -> bool:
+    def __contains__(self: Any, item: object) -> bool:
         return bool(np.any(self == item))
 
     __getitem__ = getitem
@@ -290,7 +290,7 @@ class ArrayMethods:
     def flatten(self: Any, order: str = "C") -> Array:
         return self.ravel(order).copy()
 
-    def view(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def view(self, *args: object, **kwargs: object) -> NoReturn:
         """Refused: `np.matrix` and masked arrays call this on what passes for an array."""
         raise unsupported("A view as another type, such as np.matrix or a masked array,")
 

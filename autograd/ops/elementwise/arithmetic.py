@@ -41,7 +41,7 @@ def promoted(x: Operand, like: Array) -> Array:
 _FIXED_NUMBERS = (bool, int, float, np.float64)
 
 
-def _power_by_base(g: Any, _out: Array, x: Any, y: Any) -> Array | None:
+def _power_by_base(g: Array, _out: Array, x: Any, y: Any) -> Array | None:
     if type(y) in _FIXED_NUMBERS:
         if y in (0, 1):
             return g if y else None

@@ -34,7 +34,7 @@ def astype(x: Value, dtype: DTypeLike, copy: bool = True) -> Array:
 
 
 @implements(np.astype, view=True)
-def _astype(x: Array, dtype: Any, /, *, copy: bool = True) -> Array:
+def _astype(x: Array, dtype: np.dtype, /, *, copy: bool = True) -> Array:
     return x.astype(dtype, copy=copy)
 
 

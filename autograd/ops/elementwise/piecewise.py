@@ -19,8 +19,8 @@ _ABSENT: Any = object()
 @implements(np.clip, np._core.umath.clip)  # type: ignore[attr-defined]
 def _clip(
     a: Array,
-    a_min: Any = _ABSENT,
-    a_max: Any = _ABSENT,
+    a_min: ArrayLike | None = _ABSENT,
+    a_max: ArrayLike | None = _ABSENT,
     out: None = None,
     *,
     min: ArrayLike | None = None,
@@ -81,7 +81,7 @@ def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool
     return close | (np.isnan(a) & np.isnan(b)) if equal_nan else close
 
 
-def _holds_everywhere(holds: Any) -> Value | bool:
+def _holds_everywhere(holds: ArrayLike) -> Value | bool:
     """Python's bool, as NumPy gives, unless it is traced."""
     holds = np.all(holds)
     return holds if isinstance(holds, Value) else bool(holds)

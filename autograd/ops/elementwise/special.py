@@ -3,7 +3,6 @@
 import functools
 import importlib
 import math
-from typing import Any
 
 import numpy as np
 
@@ -121,7 +120,7 @@ special(
 # Entropies
 
 
-def _quotient(x: Operand, y: Operand, order: int = 1) -> Any:
+def _quotient(x: Operand, y: Operand, order: int = 1) -> Operand:
     """x / y ** order, except that 0 / 0 is 0: with x = 0, x log y is flat along y."""
     y = np.where((x == 0) & (y == 0), 1, y)
     for _ in range(order):

@@ -35,7 +35,7 @@ logistic = elementwise(
 )
 
 
-def sigmoid(x: ArrayLike) -> Any:
+def sigmoid(x: ArrayLike) -> Array:
     """1 / (1 + exp(-x)), whose derivatives of every order keep their digits in both tails.
 
     >>> ag.sigmoid([-1000, 0, 1000])

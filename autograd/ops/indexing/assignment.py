@@ -13,7 +13,7 @@ from autograd.engine.aliasing import DataAlias, View, point, root_of
 from autograd.engine.conversions import read_if_constant
 from autograd.engine.operation import Operation, operand, stop
 from autograd.engine.remedies import ASSIGNABLE
-from autograd.engine.types import Array, Operand
+from autograd.engine.types import Array, Operand, Parts
 from autograd.errors import UnsupportedError, drops_gradient, untraceable
 from autograd.ops.dispatch import FUNCTIONS, as_array
 from autograd.ops.indexing.primitives import (
@@ -55,7 +55,7 @@ def _make_leaf(x: Value, tags: int, by_index: bool) -> None:
         x._node.mark = Mark.WRITTEN
 
 
-def _write(op: Operation, x: Value, new: Operand, arrays: Any, index: Template | None) -> None:
+def _write(op: Operation, x: Value, new: Operand, arrays: Parts, index: Template | None) -> None:
     """Write `new` into `x` (the whole of it, if `index` is None), and so into what `x` views."""
     mode = MODE.get()
     if (trace := current_trace()) is not None:
@@ -196,7 +196,7 @@ def _may_be_constant(x: Value) -> bool:
     return trace is not None and trace.all_live and x._tags == USER_TAG | TRACED
 
 
-def _overwrite(x: Value, new: Any, steps_a_leaf: bool) -> None:
+def _overwrite(x: Value, new: Array, steps_a_leaf: bool) -> None:
     if new.shape != x.shape:
         raise ValueError(f"A result of shape {new.shape} cannot be written into shape {x.shape}.")
     if new.dtype != x.dtype:

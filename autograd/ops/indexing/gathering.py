@@ -171,10 +171,10 @@ class Flat:
     def __array__(self, dtype: DType = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.base, dtype).ravel()  # refuses a tracked Value
 
-    def __eq__(self, other: Any) -> Any:
+    def __eq__(self, other: object) -> Any:
         return self[:] == other
 
-    def __ne__(self, other: Any) -> Any:
+    def __ne__(self, other: object) -> Any:
         return self[:] != other
 
     def __getitem__(self, index: object) -> Array:

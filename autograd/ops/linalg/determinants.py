@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from autograd.engine.operation import Operation
-from autograd.engine.types import Array
+from autograd.engine.types import Array, Parts
 from autograd.ops.dispatch import implements
 from autograd.ops.families import stacked
 from autograd.ops.linalg.matrices import eye_like, undefined_where
@@ -81,7 +81,7 @@ def inverse_or_nan(a: Array, singular: Array) -> Array:
     return inv(undefined_where(singular[..., None, None], a))
 
 
-def _slogdet_rule(g: Any, out: tuple[Array, ...], a: Array) -> Any:
+def _slogdet_rule(g: Parts, out: tuple[Array, ...], a: Array) -> Parts:
     return [None if g[1] is None else g[1][..., None, None] * inverse_or_nan(a, out[0] == 0).mT]
 
 

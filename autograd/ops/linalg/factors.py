@@ -6,7 +6,7 @@ import numpy as np
 
 from autograd.engine.operation import stop
 from autograd.engine.traits import MaskRule
-from autograd.engine.types import Array
+from autograd.engine.types import Array, Parts
 from autograd.errors import unsupported
 from autograd.ops.dispatch import implements
 from autograd.ops.families import stacked
@@ -56,7 +56,7 @@ def _through_complement(q: Array, g: Array, mask: Array | None) -> Array:
     return g @ z.mT + np.concatenate([-(z @ h.mT), h.mT], axis=-2)
 
 
-def _qr_rule(g: Any, out: Any, _a: Array, masks: Any, wanted: list[bool], mode: str) -> Any:
+def _qr_rule(g: Parts, out: Parts, _a: Array, masks: Any, wanted: Parts, mode: str) -> Any:
     m, n = _a.shape[-2:]
     k = min(m, n)
     by_q, by_r = or_zeros(g, out)

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -96,7 +95,7 @@ exponential = stacked(_exponential, lambda g, _out, a: exponential_slope(a.mT, g
 
 
 @scope("ag.expm")
-def expm(A: ArrayLike) -> Any:
+def expm(A: ArrayLike) -> Array:
     """The twin of `scipy.linalg.expm`: the exponential of a matrix, or of each in a stack.
 
     >>> ag.expm([[0.0, 2.0], [0.0, 0.0]])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from autograd.engine.operation import Operation
-from autograd.engine.types import Array
+from autograd.engine.types import Array, Parts
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.families import stacked
 from autograd.ops.linalg.matrices import (
@@ -57,7 +57,7 @@ def _truncated_inverse(a: Array, u: Array, s: Array, vh: Array, kept: Array) -> 
 
 
 def _truncated_inverse_rule(
-    g: Any, out: tuple[Array, ...], a: Array, _u: Array, _s: Array, _vh: Array, _kept: Array
+    g: Parts, out: tuple[Array, ...], a: Array, _u: Array, _s: Array, _vh: Array, _kept: Array
 ) -> Any:
     # The factors are passed only to save computing them again, so `a` accounts for them all.
     p, dropped = out

@@ -11,7 +11,7 @@ import numpy as np
 
 from autograd.engine.operation import stop
 from autograd.engine.traits import MaskRule
-from autograd.engine.types import Array
+from autograd.engine.types import Array, Parts
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.families import stacked
 from autograd.ops.linalg.matrices import (
@@ -59,7 +59,7 @@ def _through_values(left: Array, values: Array, right: Array, g: Array, mask: Ar
     return (left * g[..., None, :]) @ right.mT
 
 
-def _eigh_rule(g: Any, out: Any, _a: Array, masks: Any, wanted: list[bool], UPLO: str) -> Any:
+def _eigh_rule(g: Parts, out: Parts, _a: Array, masks: Any, wanted: Parts, UPLO: str) -> Any:
     w, v = out
     parts = [] if g[0] is None else [_through_values(v, w, v, g[0], masks[0])]
     if g[1] is not None:
@@ -80,9 +80,7 @@ def _eigh(a: Array, UPLO: str = "L") -> tuple[Array, ...]:
     return EighResult(*eigh(a, UPLO=UPLO.upper()))
 
 
-@implements(np.linalg.eigvalsh)
-def _eigvalsh(a: Array, UPLO: str = "L") -> Array:
-    return _eigh(a, UPLO)[0]
+implements(np.linalg.eigvalsh)(lambda a, UPLO="L": _eigh(a, UPLO)[0])
 
 
 def _through_vectors(whole: Array, s: Array, g: Array, mask: Array | None) -> Array:
@@ -105,7 +103,7 @@ def _through_vectors(whole: Array, s: Array, g: Array, mask: Array | None) -> Ar
     return result
 
 
-def _svd_rule(g: Any, out: Any, _a: Array, masks: Any, wanted: Any, full_matrices: bool) -> Any:
+def _svd_rule(g: Parts, out: Parts, _a: Array, masks: Any, wanted: Any, full_matrices: bool) -> Any:
     (by_u, by_s, by_vh), s = g, out[1]
     u, v = out[0][..., : s.shape[-1]], out[2].mT[..., : s.shape[-1]]
     parts = []

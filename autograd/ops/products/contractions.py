@@ -5,13 +5,13 @@ import math
 import operator
 import string
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from autograd.engine.types import Array, Shape
+from autograd.engine.types import Array, DType, Shape
 from autograd.errors import unsupported
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.products.matrices import matmul, matvec, vecdot
@@ -102,7 +102,7 @@ def _inner(a: Array, b: Array, /) -> Array:
 # einsum
 
 
-def _spelled(sublist: Any) -> str:
+def _spelled(sublist: Iterable[Any]) -> str:
     labels = [item if item is ... else operator.index(item) for item in sublist]
     if not all(label is ... or 0 <= label < len(LETTERS) for label in labels):
         raise ValueError(f"einsum: subscripts must be in [0, {len(LETTERS)}), but got {labels}.")
@@ -175,10 +175,10 @@ def _order(terms: tuple[tuple[Labels, Shape], ...], output: Labels, optimize: An
 @implements(np.einsum, arrays=0, view=True)
 def _einsum(
     *operands: Any,
-    dtype: Any = None,
+    dtype: DType = None,
     order: str = "K",
     casting: Any = "safe",
-    optimize: Any = False,
+    optimize: object = False,
 ) -> Array:
     if order != "K":
         raise unsupported(f"The keyword order={order!r} of np.einsum")

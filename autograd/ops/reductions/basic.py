@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from autograd.core.primitive import Rule
 from autograd.engine.operation import Operation
 from autograd.engine.traits import MaskRule
-from autograd.engine.types import Array, Axes, Axis, DType, Function
+from autograd.engine.types import Array, Axes, Axis, DType, Function, Operand
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.families import along_axis, reduction
 from autograd.util.arrays import float_dtype
@@ -157,7 +157,7 @@ def _ptp(a: Array, axis: Axis = None, out: None = None, keepdims: bool = False) 
 
 
 @implements(np.count_nonzero)
-def _count_nonzero(a: Array, axis: Axis = None, *, keepdims: bool = False) -> Any:
+def _count_nonzero(a: Array, axis: Axis = None, *, keepdims: bool = False) -> Operand:
     return np.sum(a != 0, axis, np.intp, keepdims=keepdims)
 
 

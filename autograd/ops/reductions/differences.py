@@ -19,7 +19,7 @@ def _neighbours(a: Array, axis: int) -> tuple[Any, Any]:
 
 
 @implements(np.diff, view=True)  # for n=0, NumPy returns its argument
-def _diff(a: Array, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+def _diff(a: Array, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Array:
     if n == 0:
         return a[...]
     if n < 0:
@@ -72,7 +72,7 @@ def _gradient(f: Array, *varargs: ArrayLike, axis: Axis = None, edge_order: int 
     return slopes[0] if len(slopes) == 1 else tuple(slopes)
 
 
-def _slopes(f: Any, spacing: Any, axis: int, edge_order: int) -> Any:
+def _slopes(f: Array, spacing: Any, axis: int, edge_order: int) -> Array:
     """At each sample, the slope of the parabola through three, or of the line at an edge."""
     n = f.shape[axis]
     if n <= edge_order:

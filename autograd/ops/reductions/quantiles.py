@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from autograd.core.value import Value
 from autograd.engine.operation import operand
 from autograd.engine.traits import MaskRule
-from autograd.engine.types import Array, Axis, Function
+from autograd.engine.types import Array, Axis, Function, Operand
 from autograd.errors import unsupported
 from autograd.ops.dispatch import as_array, floating, implements
 from autograd.ops.elementwise.piecewise import same
@@ -84,7 +84,7 @@ class Observations:
             self.count = np.maximum(np.sum(~missing, 1, keepdims=True), 1)
             self.rows = np.where(missing, np.nan, self.rows)  # discarded, even in a row of NaN
 
-    def at(self, *ranks: Any) -> list[Any]:
+    def at(self, *ranks: Operand) -> list[Any]:
         """The observations with each array of ranks, from one sort. NaN sorts last."""
         shape = (len(self.rows), np.shape(ranks[0])[-1])
         wanted = np.concatenate([np.broadcast_to(r, shape) for r in ranks], 1).astype(np.intp)
@@ -115,10 +115,6 @@ def _plotting_position(alpha: float, beta: float) -> Function:
     return lambda n, q: n * q + (alpha + q * (1 - alpha - beta)) - 1
 
 
-def _halfway(position: Array) -> Array:
-    return (np.floor(position) + np.ceil(position)) / 2
-
-
 # For each of NumPy's methods, the position of quantile q among n sorted observations.
 _BETWEEN_RANKS: dict[str, Function] = {
     "linear": lambda n, q: (n - 1) * q,
@@ -127,7 +123,7 @@ _BETWEEN_RANKS: dict[str, Function] = {
     "weibull": _plotting_position(0, 0),
     "median_unbiased": _plotting_position(1 / 3, 1 / 3),
     "normal_unbiased": _plotting_position(3 / 8, 3 / 8),
-    "midpoint": lambda n, q: _halfway((n - 1) * q),
+    "midpoint": lambda n, q: (np.floor((n - 1) * q) + np.ceil((n - 1) * q)) / 2,
     "averaged_inverted_cdf": lambda n, q: (np.ceil(n * q) - 1 + np.floor(n * q)) / 2,
 }
 _ON_RANKS: dict[str, Function] = {

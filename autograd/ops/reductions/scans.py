@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from autograd.engine.operation import PRIMITIVES, Operation
 from autograd.engine.traits import MaskRule
-from autograd.engine.types import Array, Axes, DType, Function
+from autograd.engine.types import Array, Axes, DType, Function, Parts
 from autograd.ops.dispatch import implements
 from autograd.ops.elementwise.piecewise import same
 from autograd.ops.families import along_axis, reduction
@@ -38,7 +38,7 @@ def _previous(x: Array, axis: int, fill: float, reverse: bool = False) -> Array:
     return _padded(rest, axis, fill, at_end=reverse)
 
 
-def _running_sum(x: Any, axis: int, reverse: bool) -> Array:
+def _running_sum(x: Array, axis: int, reverse: bool) -> Array:
     x = _flipped(x, axis, reverse)
     is_long = loses_digits(x.dtype, x.shape[axis])
     sums = x.cumsum(axis, np.float64).astype(x.dtype) if is_long else x.cumsum(axis)
@@ -77,7 +77,7 @@ def _recur(carry: Array, term: Array, axis: int, reverse: bool) -> Array:
     return _flipped(_by_halves(carry, term).swapaxes(0, axis), axis, reverse)
 
 
-def _pulled_back(g: Array, mask: Any, carry: Array, slopes: Any, axis: int, reverse: bool) -> Any:
+def _pulled_back(g: Array, mask: Any, carry: Array, slopes: Parts, axis: int, reverse: bool) -> Any:
     """The cotangents and masks of a scan's arguments.
 
     `carry` is each result's slope along the result before it, and `slopes` are those along the

@@ -1,7 +1,6 @@
 """The softmax and its logarithms, which stay finite for activations of any size."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,7 +44,7 @@ log_softmax_p = along_axis(
 
 
 @scope("ag.logsumexp")
-def logsumexp(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Any:
+def logsumexp(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Array:
     """log Σ exp(x), over all axes unless `axis` is given.
 
     >>> float(ag.logsumexp([1000.0, 1000.0]) - np.log(2))
@@ -62,7 +61,7 @@ def logsumexp(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Any:
 
 
 @scope("ag.softmax")
-def softmax(x: ArrayLike, axis: Axis = -1) -> Any:
+def softmax(x: ArrayLike, axis: Axis = -1) -> Array:
     """exp(x) / Σ exp(x), along the last axis unless told otherwise.
 
     >>> ag.softmax([1000.0, 1000.0])
@@ -74,7 +73,7 @@ def softmax(x: ArrayLike, axis: Axis = -1) -> Any:
 
 
 @scope("ag.log_softmax")
-def log_softmax(x: ArrayLike, axis: Axis = -1) -> Any:
+def log_softmax(x: ArrayLike, axis: Axis = -1) -> Array:
     """The logarithm of `softmax`, accurate where that rounds to zero.
 
     >>> ag.log_softmax([0.0, -1000.0])

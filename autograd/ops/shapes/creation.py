@@ -24,7 +24,7 @@ def assignable(data: Any) -> Array:
 
 
 @implements(np.full, arrays=0)
-def _full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Array:
+def _full(shape: Any, fill_value: Any, dtype: DType = None, order: Any = "C") -> Array:
     fill_value = as_array(fill_value)
     if isinstance(fill_value, Value):
         return np.broadcast_to(fill_value.astype(dtype or fill_value.dtype), shape).copy(order)

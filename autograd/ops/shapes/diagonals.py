@@ -23,7 +23,7 @@ def _embedded(vectors: Array, rows: int, columns: int, offset: int) -> Any:
     return write(assign, zeros, vectors, (), (..., places)).reshape(*stack, rows, columns)
 
 
-def _diagonal_rule(g: Any, _out: Array, _x: Any, offset: int, axis: tuple[int, int]) -> Array:
+def _diagonal_rule(g: Array, _out: Array, _x: Array, offset: int, axis: tuple[int, int]) -> Array:
     return np.moveaxis(_embedded(g, _x.shape[axis[0]], _x.shape[axis[1]], offset), (-2, -1), axis)
 
 
@@ -43,19 +43,13 @@ def _diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Arra
     return view(diagonal, a, offset=operator.index(offset), axis=axis)
 
 
-@implements(np.linalg.diagonal, view=True)
-def _last_diagonal(x: Array, /, *, offset: int = 0) -> Array:
-    return _diagonal(x, offset, -2, -1)
-
-
 @implements(np.trace)
 def _trace(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DType = None) -> Array:
     return np.sum(_diagonal(a, offset, axis1, axis2), -1, dtype)
 
 
-@implements(np.linalg.trace)
-def _last_trace(x: Array, /, *, offset: int = 0, dtype: DType = None) -> Array:
-    return _trace(x, offset, -2, -1, dtype)
+implements(np.linalg.diagonal, view=True)(lambda x, /, *, offset=0: _diagonal(x, offset, -2, -1))
+implements(np.linalg.trace)(lambda x, /, *, offset=0, dtype=None: _trace(x, offset, -2, -1, dtype))
 
 
 @implements(np.diagflat)

@@ -31,7 +31,7 @@ join = along_axis(
 
 @implements(np.concatenate, arrays=0)
 def _concatenate(
-    arrays: Any, axis: Any = 0, out: None = None, *, dtype: Any = None, casting: Any = "same_kind"
+    arrays: Any, axis: Any = 0, out: None = None, *, dtype: DType = None, casting: Any = "same_kind"
 ) -> Array:
     parts = [as_array(part) for part in arrays]
     if axis is None:
@@ -84,7 +84,7 @@ def join_nested(nested: Any) -> Any:
     return stacked(nested, np.result_type(*set(found)) if found else None)
 
 
-def array(nested: object) -> Any:
+def array(nested: object) -> Array:
     """One array from nested lists of Values and numbers, as `np.array` would make it.
 
     It is a Value if any element is.

@@ -1,5 +1,6 @@
 """`np.pad`, one axis at a time, from slices and joins."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,7 @@ def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
     return np.broadcast_to(widths, (ndim, 2)).tolist()
 
 
-def _framed(array: Array, axis: int, widths: list[int], ends: Any) -> Array:
+def _framed(array: Array, axis: int, widths: list[int], ends: Iterable[Array]) -> Array:
     before, after = (
         np.broadcast_to(end, resized_axis(array.shape, axis, width))
         for end, width in zip(ends, widths)

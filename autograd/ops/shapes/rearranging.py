@@ -30,7 +30,7 @@ def _tile(A: Array, reps: Ints) -> Array:
 
 
 @implements(np.repeat)
-def _repeat(a: Array, repeats: Any, axis: Any = None) -> Array:
+def _repeat(a: Array, repeats: Any, axis: int | None = None) -> Array:
     a, axis = flat_or_along(with_rank(a, 1), axis)
     n = a.shape[axis]
     if np.ndim(repeats):
@@ -100,7 +100,7 @@ def _from_start(positions: Array, n: int, end: int) -> Any:
 
 
 @implements(np.delete)
-def _delete(arr: Any, obj: Any, axis: Any = None) -> Any:
+def _delete(arr: Array, obj: Any, axis: Any = None) -> Array:
     arr, axis = flat_or_along(arr, axis)
     n = arr.shape[axis]
     if isinstance(obj, slice) or np.ndim(obj):

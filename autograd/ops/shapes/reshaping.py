@@ -154,7 +154,7 @@ def with_rank(a: Array, ndim: int) -> Any:
     return a.reshape((1,) * (ndim - a.ndim) + a.shape)
 
 
-def along(vector: Any, axis: int, ndim: int) -> Any:
+def along(vector: Array, axis: int, ndim: int) -> Any:
     """A vector shaped to broadcast along one axis (not negative) of `ndim`."""
     return vector.reshape((vector.size,) + (1,) * (ndim - 1 - axis))
 

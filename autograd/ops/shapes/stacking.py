@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
-from autograd.engine.types import Array, Function, Ints
+from autograd.engine.types import Array, DType, Function, Ints
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.indexing.primitives import at_axis, span
 from autograd.ops.shapes.reshaping import along, integers, with_rank
@@ -32,29 +32,29 @@ implements(np.atleast_3d, arrays=0, view=True)(_for_each(_with_depth))
 
 
 @implements(np.hstack, arrays=0)
-def _hstack(tup: Sequence[Array], *, dtype: Any = None, casting: Any = "same_kind") -> Array:
+def _hstack(tup: Sequence[ArrayLike], *, dtype: DType = None, casting: Any = "same_kind") -> Array:
     parts = [with_rank(as_array(part), 1) for part in tup]
     return np.concatenate(parts, min(parts[0].ndim - 1, 1), dtype=dtype, casting=casting)
 
 
 @implements(np.vstack, arrays=0)
-def _vstack(tup: Sequence[Array], *, dtype: Any = None, casting: Any = "same_kind") -> Array:
+def _vstack(tup: Sequence[ArrayLike], *, dtype: DType = None, casting: Any = "same_kind") -> Array:
     parts = [with_rank(as_array(part), 2) for part in tup]
     return np.concatenate(parts, dtype=dtype, casting=casting)
 
 
 @implements(np.dstack, arrays=0)
-def _dstack(tup: Sequence[Array]) -> Array:
+def _dstack(tup: Sequence[ArrayLike]) -> Array:
     return np.concatenate([_with_depth(as_array(part)) for part in tup], 2)
 
 
 @implements(np.column_stack, arrays=0)
-def _column_stack(tup: Sequence[Array]) -> Array:
+def _column_stack(tup: Sequence[ArrayLike]) -> Array:
     return np.concatenate([a if a.ndim > 1 else along(a, 0, 2) for a in map(as_array, tup)], 1)
 
 
 @implements(np.block, arrays=0)
-def _block(arrays: Sequence[Array]) -> Array:
+def _block(arrays: Sequence[ArrayLike]) -> Array:
     depths: set[int] = set()
     ranks: set[int] = set()
 
