@@ -14,7 +14,7 @@ from autograd.check.comparison import (
     Pattern,
     cotangents_for,
 )
-from autograd.check.history import Call, History, widened, widened_keywords
+from autograd.check.history import Call, CallLog, widened, widened_keywords
 from autograd.check.report import Fault
 from autograd.engine.traits import Family
 from autograd.errors import NotDifferentiableError
@@ -55,7 +55,7 @@ class Isolated:
         outcome = full.compare(mode, full.probes + sampled)
         return full.narrowed(mode, outcome.worst) if outcome.refuted.any() else None
 
-    def rules(self, seed: int) -> History:
+    def rules(self, seed: int) -> CallLog:
         """What the call and its rules do, as a function of its arguments and its cotangents."""
         outputs = Tape(self, self.point).outputs
         given = [np.float64(0) if g is None else g for g in cotangents_for(outputs, seed)]
@@ -64,10 +64,10 @@ class Isolated:
         def pull(*args: Any) -> Any:
             return Tape(self, args[:count]).pull(args[count:])
 
-        return History(pull, [*self.point, *given])
+        return CallLog(pull, [*self.point, *given])
 
 
-def blame(history: History, checks: Sequence[tuple[int, str]], seed: int) -> Fault | None:
+def blame(history: CallLog, checks: Sequence[tuple[int, str]], seed: int) -> Fault | None:
     """The first wrong rule, by the first of the `checks` (an order and a mode) that finds one."""
     for order, mode in checks:
         for suspect, finding in _mismatches(history, order, mode, seed):
@@ -86,7 +86,7 @@ def blame(history: History, checks: Sequence[tuple[int, str]], seed: int) -> Fau
 
 
 def _mismatches(
-    history: History, order: int, mode: str, seed: int
+    history: CallLog, order: int, mode: str, seed: int
 ) -> Iterator[tuple[Isolated, Finding]]:
     has_stops = any(call.is_stop for call in history.calls)
     for call in history.calls:

@@ -7,7 +7,7 @@ import numpy as np
 from autograd.check.arguments import Arguments
 from autograd.check.blame import blame, describe
 from autograd.check.comparison import ENTRIES, Comparison, Function, Outcome
-from autograd.check.history import History
+from autograd.check.history import CallLog
 from autograd.check.report import (
     FAILED,
     INCONCLUSIVE,
@@ -64,7 +64,7 @@ class _GradcheckRun:
             self.notes.append(f"Integers are held fixed unless argnums= picks them: {held}.")
         self.arguments = arguments
         self.function: Function = arguments
-        self.history: History | None = None
+        self.history: CallLog | None = None
         self._choose_function()
         self.checks: list[Check] = []
         self.outcomes: dict[tuple[int, str], Outcome] = {}
@@ -76,7 +76,7 @@ class _GradcheckRun:
             np.array_equal(a, b, equal_nan=True) for a, b in zip(first, second)
         )
         try:
-            self.history = History(self.function, self.point)
+            self.history = CallLog(self.function, self.point)
         except TraceError as error:
             self.notes.append(f"No rule can be named, as there is no recording. {error}")
             return
@@ -187,7 +187,7 @@ class _GradcheckRun:
             self.notes.append(f"No rule is wrong, but {NOT_FINITE}.")
         return self._report()
 
-    def _cause_outside_rules(self, history: History, order: int, mode: str) -> str | None:
+    def _cause_outside_rules(self, history: CallLog, order: int, mode: str) -> str | None:
         """If the recorded steps are right where the function is wrong, how the two differ."""
         steps = history.replayed(lambda call: call.is_stop)
         outcome = Comparison(steps, self.point, order, self.seed, ENTRIES).compare(mode)

@@ -37,7 +37,7 @@ class Call(NamedTuple):
         return any(y.varies and _is_narrow(y.data) for y in self.results)
 
 
-class History:
+class CallLog:
     """The calls are in order. Those inside a checkpoint come before the checkpoint itself."""
 
     def __init__(self, function: Function, point: Sequence[Any]) -> None:

@@ -11,7 +11,7 @@ from autograd.check.arguments import Arguments
 from autograd.check.blame import subscript
 from autograd.check.comparison import Function
 from autograd.check.display import Displayed, Page, summary, whereabouts
-from autograd.check.history import Call, Datum, History
+from autograd.check.history import Call, CallLog, Datum
 from autograd.check.origins import Line
 from autograd.core.mode import no_grad
 from autograd.engine.operation import identity
@@ -74,7 +74,7 @@ def find_nan(function: Function, *args: object, argnums: Argnums | None = None) 
         return tape.outputs, tape.pull(ones)
 
     with no_grad(), np.errstate(all="ignore"):
-        history = History(results_and_gradient, arguments.point)
+        history = CallLog(results_and_gradient, arguments.point)
         names = dict(zip(history.inputs, arguments.names))
         split = len(history.outputs) - len(arguments.point)
         ends = {"result": history.outputs[:split], "gradient": history.outputs[split:]}
@@ -83,7 +83,7 @@ def find_nan(function: Function, *args: object, argnums: Argnums | None = None) 
 
 
 def _first_source(
-    history: History, ends: list[Datum], reaches: str, names: dict[Datum, str]
+    history: CallLog, ends: list[Datum], reaches: str, names: dict[Datum, str]
 ) -> tuple[int, NanReport] | None:
     """Walk back from `ends` with a mask of the elements that spoil them. Gives the time too."""
     masks = {y: bad for y in ends if (bad := _not_finite(y.data)).any()}

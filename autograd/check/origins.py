@@ -10,6 +10,7 @@ import traceback
 from typing import Any, NamedTuple
 
 from autograd.core import backward
+from autograd.core.hooks import BACKWARD
 from autograd.core.node import Node, tick
 from autograd.core.value import Value, constant
 from autograd.engine.operation import operation_of
@@ -88,7 +89,7 @@ class OriginTrace(Trace):
         return value
 
     def read(self, value: Value, action: str) -> Value:
-        if "backward" in action:
+        if action is BACKWARD:
             return super().read(value, action)
         self.log.leaks.append(self.log.origins[-1].line)
         return constant(value._data)

@@ -15,7 +15,8 @@ the *cotangent* `g` of a result (the loss's derivative with respect to it) into 
 **`grad(grad(f))`**. Each `grad` marks its variable with a *tag* of its own, which results inherit,
 and sweeps only the nodes with that tag. If they carry other tags too, the rules get Values, so the
 sweep is recorded like any other code and the outer `grad` can differentiate it.
-`transforms/tape.py` is this function, for nested arguments and any number of results:
+The variable gets a node of its own, the *floor* at which that sweep stops. `transforms/tape.py` is
+this function, for plain and nested arguments too, and any number of results:
 
 >>> from autograd.core.backward import Sweep
 >>> from autograd.core.mode import borrow_tag, return_tag

@@ -50,8 +50,8 @@ class Totals(dict[Node, Any]):
         total = self.get(node)
         self[node] = part if total is None else total + part
 
-    def take(self, node: Node, is_kept: bool) -> Any:
-        """The complete sum. Unless it `is_kept`, nobody but the node's rules will see it."""
+    def take(self, node: Node, is_shown: bool) -> Any:
+        """The complete sum. Unless it `is_shown`, nobody but the node's rules will see it."""
         return self.pop(node)
 
 
@@ -64,7 +64,7 @@ class Sweep:
 
     def __init__(self, tag: int = ALL_TAGS, floor: float = -1, outer_tags: int = 0) -> None:
         self.tag, self.floor, self.outer_tags = tag, floor, outer_tags
-        self.tag_start = -1  # tag bits are reused, so nodes older than this are ignored
+        self.tag_start = -1  # tag bits are reused, so a tape has older nodes ignored
         self.cotangents = hooks.new_totals()
         self.waiting: list[tuple[float, Node]] = []  # a heap, with the newest node on top
 
@@ -92,9 +92,9 @@ class Sweep:
         with np.errstate(all="ignore"):  # discarded elements would warn for nothing
             while waiting:
                 node = heappop(waiting)[1]
-                is_kept = found is not None and node.keeps_grad
-                g = totals.pop(node) if totals.is_plain else totals.take(node, is_kept)
-                if is_kept:
+                is_shown = found is not None and node.keeps_grad
+                g = totals.pop(node) if totals.is_plain else totals.take(node, is_shown)
+                if is_shown:
                     found[node] = g  # type: ignore[index]
                 if node.op is not None:
                     try:

@@ -18,7 +18,7 @@ class Primitive:
     """`forward(*args, **kwargs)` computes a result from plain data, and
     `rules[i](g, out, *args, **kwargs)` gives the cotangent of argument i from that of the result.
 
-    The library's own are `Operation`s (engine/operation.py), which override the last four methods.
+    The library's own are `Operation`s (engine/operation.py), which override all but `apply`.
     """
 
     has_joint_rule = False  # `pull_back` takes the place of `rules`
@@ -32,7 +32,7 @@ class Primitive:
         mode = MODE.get()
         data: list[Any] = []
         parents: list[Node | None] = []
-        tags, is_light = 0, self.allows_fast_path
+        tags, is_light = 0, self.allows_fast_path  # light: no array is worth copying or freeing
         for arg in args:
             if type(arg) is not Value:
                 if type(arg) not in _NUMBERS and not isinstance(arg, Value):

@@ -50,8 +50,8 @@ class Accumulator(Totals):
             self.owned.add(id(node))
             self.is_plain = False
 
-    def take(self, node: Node, is_kept: bool) -> Any:
-        if is_kept and self.owned:
+    def take(self, node: Node, is_shown: bool) -> Any:
+        if is_shown and self.owned:
             self.owned.discard(id(node))
         if self.widened and id(node) in self.widened:
             return self.pop(node).astype(self.widened.pop(id(node)))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import autograd as ag
 from autograd.check.comparison import gradient_of
-from autograd.check.history import History
+from autograd.check.history import CallLog
 from autograd.engine.accumulate import SparseUpdate
 from autograd.engine.operation import PRIMITIVES
 from autograd.testing.checks import Case
@@ -51,7 +51,7 @@ def rules_used(function, point, order):
     """The rules that derivatives up to `order` run on ordinary numbers."""
     function = functools.reduce(gradient_of, range(order - 1), function)
     with ag.no_grad(), np.errstate(all="ignore"):
-        calls = History(function, point).calls
+        calls = CallLog(function, point).calls
     return {
         (call.step.op.name, None if call.step.op.vjp else position)
         for call in calls
