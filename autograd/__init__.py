@@ -24,6 +24,8 @@ from autograd.ops.linalg.powers import expm
 from autograd.ops.linalg.solving import cho_solve, solve_triangular
 from autograd.ops.reductions.softmax import log_softmax, logsumexp, softmax
 from autograd.ops.shapes.joining import array
+from autograd.tracing.noise import generator, noise
+from autograd.tracing.trace import as_leaf
 from autograd.transforms.arguments import flatten
 from autograd.transforms.checkpoint import checkpoint
 from autograd.transforms.curvature import hessian, hessian_diagonal, hessian_operator, hvp
@@ -43,12 +45,14 @@ __all__ = [
     "UnsupportedError",
     "Value",
     "array",
+    "as_leaf",
     "checkpoint",
     "cho_solve",
     "draw",
     "expm",
     "find_nan",
     "flatten",
+    "generator",
     "grad",
     "gradcheck",
     "hessian",
@@ -62,6 +66,7 @@ __all__ = [
     "log_softmax",
     "logsumexp",
     "no_grad",
+    "noise",
     "primitive",
     "register_tree",
     "scope",

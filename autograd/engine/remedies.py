@@ -5,6 +5,10 @@ import numpy as np
 from autograd.util.call_site import call_site
 
 ASSIGNABLE = "Make the array with np.zeros(shape, like=v) or np.zeros_like(v), which hold Values."
+REPARAMETERISE = (
+    "Draw standard noise and transform it, as in mean + std * rng.normal(size=mean.shape). If no "
+    "gradient should flow through the draw, pass its parameters through ag.stop_gradient."
+)
 _AS_ARRAY = "Use ag.array, which takes Values and lists of them."
 _BY_NAME = {
     "[]=": ASSIGNABLE,
@@ -25,6 +29,8 @@ def remedy_for_conversion(to_number: bool) -> str:
     package, name = call_site()
     if name in _BY_NAME:
         return _BY_NAME[name]
+    if package in ("", "numpy") and name in dir(np.random.Generator) and not hasattr(np, name):
+        return REPARAMETERISE
     if package == "scipy" and name in _OUR_OWN:
         return f"Use ag.{name} in place of SciPy's."
     if package == "math":

@@ -16,8 +16,7 @@ from autograd.core.mode import MODE
 from autograd.core.node import Args
 from autograd.core.value import Value, as_visible
 from autograd.jit_cache.fast_call import MISS, make_entry
-from autograd.jit_cache.signature import Invocation
-from autograd.ops.indexing.assignment import is_users_leaf
+from autograd.jit_cache.signature import Invocation, roles
 from autograd.tracing.arguments import LISTS_STAY, replay_once
 from autograd.tracing.graph import GuardFailed
 from autograd.tracing.state.captured import first_failed
@@ -54,7 +53,8 @@ def jit(function: Callable[..., Any]) -> Compiled:
 
     The result gives what `function` gives. Python branches and the state that the function can
     reach are checked on each call, and it is traced again when they change. Pass large arrays as
-    arguments, since a captured one is compared on every call. Random draws raise.
+    arguments, since a captured one is compared on every call. It may draw from a
+    `np.random.Generator` among its arguments, and from `ag.generator()`; other draws raise.
 
     >>> gradient = ag.jit(ag.grad(lambda w, x: np.sum(np.tanh(x @ w))))
     >>> gradient(np.zeros(2), np.array([[1.0, 2.0], [3.0, 4.0]]))
@@ -86,32 +86,39 @@ class Variant:
     def _layout_key_of(self, call: Invocation) -> object:
         if not self.recording.depends_on_layout:
             return None
-        return call.layout_key, list(map(is_users_leaf, self.recording.captured))
+        return call.layout_key, roles(self.recording.captured)
 
     def entry(self, call: Invocation) -> Callable[..., Any] | None:
         """The fast path for calls like this one, if there is one."""
         recording = self.recording
         if recording.written or recording.substituted or not call.is_contiguous:
             return None
-        if recording.depends_on_layout and call.scalar_leaves:
+        if recording.new_leaves or (recording.depends_on_layout and call.scalar_leaves):
             return None
+        if recording.depends_on_layout and any(
+            t for _, t in roles([*call.inputs, *recording.captured])
+        ):
+            return None  # the fast path serves only calls in which nothing is tracked
         if call.values not in self.entries:
             run = self.program.run
             self.entries[call.values] = make_entry(call, self.recording, self.unchanged, run)
         return self.entries[call.values]
 
     def __call__(self, call: Invocation) -> Any:
-        recording, mode = self.recording, MODE.get()
-        inputs = [*call.inputs, *recording.captured]
+        recording = self.recording
         if self.layout_key != self._layout_key_of(call) or not self.unchanged():
             raise GuardFailed
         if _writes_to_alias_or_copy(call, recording, self.arrays):
             raise GuardFailed
+        return call.with_draws(self._run, recording)[0]
+
+    def _run(self, *inputs: Any) -> list[Any]:
+        recording, mode = self.recording, MODE.get()
         seen = [as_visible(x, mode) for x in inputs]
         if any(isinstance(x, Value) and x._tags for x in seen):
-            return recording.finish(inputs, self.subroutine(inputs))
+            return [recording.finish(inputs, self.subroutine(inputs))]
         plain = [x._data if isinstance(x, Value) else x for x in seen]
-        return recording.finish(inputs, self.program(*plain))
+        return [recording.finish(inputs, self.program(*plain))]
 
 
 def _errors_as_guards(run: Callable[..., Any]) -> Callable[..., Any]:
@@ -302,4 +309,4 @@ class Compiled(Transformed):
                 self._prefer(variant, variants, call)
                 return result
         # The function has had its side effects, and must not have them twice.
-        return replay_once(recording, call.inputs)
+        return call.with_draws(lambda *inputs: [replay_once(recording, inputs)], recording)[0]

@@ -21,6 +21,7 @@ from autograd.core.mode import MODE
 from autograd.core.value import Value
 from autograd.jit_cache.signature import Invocation, key_orders
 from autograd.tracing.graph import Slot
+from autograd.tracing.noise import Draw, sources, with_draws
 from autograd.tracing.trace import Recording
 from autograd.util.pysource import Source
 from autograd.util.trees import Structure, flatten_arguments, is_list_of_numbers
@@ -62,6 +63,8 @@ def make_entry(
             if position in call.lists:
                 text = source.constant(call.lists[position])
                 same = f"is_list_of_numbers({name}) and dumps({name}) == {text}"
+            elif position in call.generators:
+                same = f"type({name}) is {kind}"
             elif any(leaf is thing for thing in call.objects):
                 same = f"{name} is {source.constant(leaf)}"
             source.add(f"if not ({same}): return MISS")
@@ -71,10 +74,16 @@ def make_entry(
             if not np.ndim(leaf):  # a Python float and a NumPy one promote differently
                 source.add(f"if type({name}) is not {kind}: return MISS")
             inputs.append(name)
-    inputs += [f"numbers({source.constant(value)})" for value in recording.captured]
+    for x in recording.captured:
+        inputs.append(source.constant(x) if type(x) is Draw else f"numbers({source.constant(x)})")
+    running = f"{source.constant(run)}({', '.join(inputs)})"
+    if Draw in map(type, recording.captured):
+        source.names |= {"with_draws": with_draws, "sources": sources}
+        generators = f"sources([{', '.join(leaves[at] for at in call.generators)}])"
+        running = f"with_draws({source.constant(run)}, [{', '.join(inputs)}], {generators})"
 
     source.add(f"if not {source.constant(unchanged)}(): return MISS")
-    source.add(f"out = {source.constant(run)}({', '.join(inputs)})", "if out is None: return MISS")
+    source.add(f"out = {running}", "if out is None: return MISS")
     results = [f"out[{y}]" if type(y) is Slot else source.constant(y) for y in recording.leaves]
     source.add(f"return {_pack(source, recording.structure, iter(results))}")
     return source.function("args, kwargs")

@@ -7,14 +7,16 @@ from types import MethodType
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
+from autograd.core.mode import MODE
 from autograd.core.node import Args
 from autograd.core.value import Value
 from autograd.engine.types import Operand
-from autograd.ops.indexing.assignment import is_users_leaf
 from autograd.tracing.arguments import containers, has_own_meaning, is_rearranged
 from autograd.tracing.graph import Spec
-from autograd.tracing.trace import IMMUTABLE
+from autograd.tracing.noise import sources, tracing_draws, with_draws
+from autograd.tracing.trace import IMMUTABLE, Recording, current_trace, is_users_leaf
 from autograd.transforms.forward import TRANSPOSING
 from autograd.util.arrays import as_real, shape_of
 from autograd.util.trees import flatten_arguments, is_list_of_numbers, replaced
@@ -59,6 +61,7 @@ class Invocation:
         self.traced: list[int] = []
         self.inputs: list[Any] = []
         self.objects: list[Any] = []
+        self.generators: dict[int, Generator] = {}  # by position
         layouts: list[Any] = []  # they decide whether a write to a reshape reaches its source
         self.changed_containers = False
         self.lists: dict[int, bytes] = {}  # lists of numbers by position, to the last bit
@@ -75,6 +78,9 @@ class Invocation:
                 kinds.append(Spec.of(numbers))
                 if type(numbers) is np.ndarray and not numbers.flags.c_contiguous:
                     layouts.append((position, numbers.strides))
+            elif type(leaf) is Generator:
+                self.generators[position] = leaf
+                kinds.append(Generator)
             elif isinstance(leaf, IMMUTABLE):
                 kinds.append((type(leaf), leaf))
             elif is_list_of_numbers(leaf):
@@ -94,7 +100,7 @@ class Invocation:
         self.scalar_leaves = [is_users_leaf(x) for x in scalars if isinstance(x, Value)]
         types = [type(getattr(x, "_data", x)) for x in scalars]
         # Most functions depend on none of these.
-        self.layout_key = (self.values, layouts, list(map(is_users_leaf, self.inputs)), types)
+        self.layout_key = (self.values, layouts, roles(self.inputs), types)
         self.is_contiguous = not layouts
 
     @property
@@ -111,8 +117,12 @@ class Invocation:
             for at in self.lists:
                 leaves[at] = copy.deepcopy(leaves[at])
             before = [pickle.dumps(leaves[at]) for at in self.lists]
-            args, kwargs = self.structure.unflatten(leaves)
-            result = function(*args, **kwargs)
+            trace = current_trace()
+            assert trace is not None
+            with tracing_draws(trace, list(self.generators.values())) as generators:
+                leaves = replaced(leaves, self.generators, generators)
+                args, kwargs = self.structure.unflatten(leaves)
+                result = function(*args, **kwargs)
             self.changed_containers = is_rearranged((args, kwargs), self.structure, leaves) or (
                 before != [pickle.dumps(leaves[at]) for at in self.lists]
             )
@@ -120,12 +130,23 @@ class Invocation:
 
         return of_inputs
 
+    def with_draws(self, run: Callable[..., list[Any]], recording: Recording) -> list[Any]:
+        """`run` on all the inputs of a recording, whose draws use this call's generators."""
+        generators = sources(list(self.generators.values()))
+        return with_draws(run, [*self.inputs, *recording.captured], generators)
+
     def is_converted(self, position: int) -> bool:
         """Whether an input is a copy of what the caller gave, in another dtype or byte order."""
         if position >= len(self.inputs):
             return False
         leaf, data = self.leaves[self.traced[position]], self.inputs[position]
         return data is not leaf and not (isinstance(leaf, np.ndarray) and data.base is leaf)
+
+
+def roles(inputs: Args) -> list[tuple[bool, bool]]:
+    """For each Value, whether it is a user's leaf, and whether it is tracked."""
+    visible = MODE.get().visible
+    return [(is_users_leaf(x), bool(x._tags & visible)) for x in inputs if isinstance(x, Value)]
 
 
 def key_orders(tree: object) -> tuple[Any, ...]:

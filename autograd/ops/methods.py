@@ -12,9 +12,9 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from autograd.core.mode import MODE, TRACED
+from autograd.core.mode import MODE, TRACED, USER_TAG
 from autograd.core.value import Value
-from autograd.engine.aliasing import as_plain_array, root_of
+from autograd.engine.aliasing import View, as_plain_array, root_of
 from autograd.engine.conversions import read_guarded, read_if_constant, read_on_request
 from autograd.engine.printing import as_text, formatted, pickled, unpickle
 from autograd.engine.types import Array, Operand
@@ -27,6 +27,7 @@ from autograd.ops.indexing.primitives import getitem
 from autograd.ops.labels import with_labels
 from autograd.ops.python_floats import PythonFloat
 from autograd.ops.shapes import reshaping  # noqa: F401 (it enters reshape and transpose in the table)
+from autograd.tracing.trace import current_trace
 
 Method = Callable[..., Any]
 
@@ -130,6 +131,21 @@ class ArrayMethods:
         (False, True)
         """
         return not self._tags & ~TRACED
+
+    @property
+    def is_leaf(self: Any) -> bool:
+        """Whether this is a leaf of the user's that `backward` would reach.
+
+        It is not under `no_grad`, nor while a transform differentiates it.
+
+        >>> w = ag.Value(1.0)
+        >>> w.is_leaf, (2 * w).is_leaf
+        (True, False)
+        """
+        value, trace = self._resolve(), current_trace()
+        visible = MODE.get().visible & (trace.outermost().outside.visible if trace else USER_TAG)
+        is_own = type(value._alias) is not View and assignment.stands_for_users_leaf(value)
+        return is_own and bool(visible & USER_TAG)
 
     def item(self: Any, *index: int) -> float:
         """One element as a Python number, with no gradient.

@@ -33,8 +33,7 @@ def is_rearranged(tree: Any, structure: Structure, leaves: Sequence[Any]) -> boo
     return now != structure or any(map(is_not, after, leaves))
 
 
-def replay_once(recording: Recording, arguments: Sequence[Any]) -> Any:
+def replay_once(recording: Recording, inputs: Sequence[Any]) -> Any:
     """The result of the very call that was recorded, with its writes done."""
-    inputs = [*arguments, *recording.captured]
     outputs = recording.graph.replay(inputs, guarded=False)
     return recording.finish(inputs, [y.copy() if hasattr(y, "copy") else y for y in outputs])

@@ -18,9 +18,10 @@ from autograd.core.value import Value, value_of
 from autograd.engine.aliasing import root_of
 from autograd.engine.conversions import IN_CUSTOM_RULE
 from autograd.engine.operation import operation_of, stop
+from autograd.engine.types import Operand
 from autograd.errors import ConversionError, UnsupportedError, escaped, untraceable
 from autograd.tracing.graph import Graph, Slot, Spec, Step, ancestors, guard
-from autograd.util.arrays import as_real, dtype_of
+from autograd.util.arrays import as_floats, as_real, dtype_of, float_dtype
 from autograd.util.memory import snapshot
 from autograd.util.refusals import watching_refusals
 from autograd.util.trees import Structure, flatten_results
@@ -46,14 +47,18 @@ class Trace(Interceptor):
         self.start = tick()
         self.inputs: list[Input] = []
         self.guards: list[Node] = []  # to be kept, whether or not a result needs them
-        self.depends_on_layout = False  # to how its inputs are laid out, and to which are Values
+        self.depends_on_layout = False  # or on which inputs are Values, and leaves
         self.substituted: list[int] = []
+        self.new_leaves: set[Node] = set()
         self._captured: dict[int, Value] = {}
         self._positions: dict[int, int] = {}  # among the inputs, by the id of a placeholder
 
     def nested(self, all_live: bool) -> Trace:
         """The trace for a recording that starts inside this one."""
         return Trace(all_live)
+
+    def outermost(self) -> Trace:
+        return self if self.parent is None else self.parent.outermost()
 
     def add_input(self, original: Any) -> Value:
         data, is_live = original, self.all_live
@@ -67,6 +72,28 @@ class Trace(Interceptor):
         self._positions[id(placeholder)] = len(self.inputs)
         self.inputs.append(Input(original, placeholder, placeholder._node, Spec.of(data)))
         return placeholder
+
+    def add_drawn(self, draw: object, data: Operand) -> Value:
+        """An input that each call draws afresh. A trace inside this one may be running."""
+        placeholder = value_of(data, leaf(data, TRACED), TRACED)
+        placeholder._node.order = self.start + 0.5
+        self.inputs.append(Input(draw, placeholder, placeholder._node, Spec.of(data)))
+        return placeholder
+
+    def has_tracked_input(self) -> bool:
+        self.note_layout()
+        originals = [i.original for i in self.inputs if isinstance(i.original, Value)]
+        return any(x._tags & self.outside.visible & ~TRACED for x in originals)
+
+    def stands_for_leaf(self, value: Value) -> bool:
+        """Whether this would be a user's leaf, if the function were called as it is."""
+        self.note_layout()
+        if value._node in self.new_leaves:
+            return True
+        original = self.original(value)
+        if self.parent is not None and original is not value and isinstance(original, Value):
+            return self.parent.stands_for_leaf(self.parent.resolve(original))
+        return is_users_leaf(original)
 
     def resolve(self, value: Value) -> Value:
         if value._node.order > self.start:
@@ -147,12 +174,17 @@ class Recording(NamedTuple):
     leaves: list[Any]  # of the result: the Slot of a graph output, or something that is no array
     depends_on_layout: bool  # see `Trace`
     substituted: list[int]  # inputs that it gave to `substituting`
+    new_leaves: dict[int, str | None]  # outputs that `as_leaf` made, with their names
     caught: str | None  # a refusal that it caught, after which it may have done anything
 
     def finish(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
         """Do the function's writes, and build its result."""
         for position, new in zip(self.written, outputs[len(outputs) - len(self.written) :]):
             inputs[position][...] = new
+        if self.new_leaves:
+            outputs = list(outputs)
+            for at, name in self.new_leaves.items():
+                outputs[at] = as_leaf(outputs[at], name)
         return self.structure.unflatten(self.result_leaves(outputs))
 
     def result_leaves(self, outputs: Sequence[Any]) -> list[Any]:
@@ -185,6 +217,31 @@ def current_trace() -> Trace | None:
 
 def _stopped(parent: Node | None, data: Any) -> Value:
     return stop.record(Node(stop, [parent], [data], {}, data, TRACED), MODE.get())
+
+
+def is_users_leaf(x: object) -> bool:
+    return isinstance(x, Value) and x._tags == USER_TAG and x._node.op is None
+
+
+def as_leaf(x: Any, name: str | None = None) -> Value:
+    """A new leaf with the numbers of an array or a Value, cut from any graph. It works under `jit`.
+
+    >>> w = ag.Value([1.0, 2.0])
+    >>> ag.jit(lambda w: ag.as_leaf(w / 2))(w).is_leaf
+    True
+    """
+    trace = current_trace()
+    x = x._resolve() if isinstance(x, Value) else x
+    if trace is None:
+        return Value(x._data if isinstance(x, Value) else x, name)
+    if isinstance(x, Value) and x._tags & TRACED:
+        new: Any = _stopped(x._node, x._data).astype(float_dtype(x))
+    else:
+        new = _stopped(None, as_floats(x._data if isinstance(x, Value) else x))
+    new._tags = new._node.tags = TRACED | USER_TAG
+    new.name = name
+    trace.new_leaves.add(new._node)
+    return new
 
 
 def traced_constant(data: np.ndarray) -> Any:
@@ -229,6 +286,13 @@ def record(
     captured = [i.original for i in trace.inputs[len(inputs) :]]
     numbers = [y._data if isinstance(y, Value) else y for y in outputs]
     graph = trace.graph(outputs)
-    notes = trace.depends_on_layout, trace.substituted, str(caught[-1]) if caught else None
+    nodes = [y._node if isinstance(y, Value) else None for y in outputs]
+    leaf_names = {at: n.name for at, n in enumerate(nodes) if n and n in trace.new_leaves}
+    notes = (
+        trace.depends_on_layout,
+        trace.substituted,
+        leaf_names,
+        str(caught[-1]) if caught else None,
+    )
     caught.clear()
     return Recording(graph, captured, written, structure, leaves, *notes), numbers

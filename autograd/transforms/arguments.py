@@ -10,12 +10,14 @@ import numpy as np
 
 from autograd.core.value import Value
 from autograd.engine.operation import operand
+from autograd.errors import TraceError
 from autograd.ops.dispatch import as_array, floating
 from autograd.ops.python_floats import is_python_number
+from autograd.tracing.arguments import is_rearranged
 from autograd.util.arrays import as_floats, float_dtype, shape_of
 from autograd.util.names import place
 from autograd.util.overrides import has_labels
-from autograd.util.trees import Structure, flatten_arguments, replaced
+from autograd.util.trees import Structure, constant_leaves, flatten_arguments, replaced
 
 Argnums = int | tuple[int, ...]
 Function = Callable[..., Any]
@@ -43,7 +45,7 @@ def select(
     """`function` as a function of the leaves of the chosen arguments alone, and those leaves."""
     if argnums == 0 and type(argnums) is int and args:  # the usual case, by a shorter way
         leaves, structure = flatten_arguments(args[0])
-        return lambda *x: function(structure.unflatten(x), *args[1:], **kwargs), leaves, structure
+        return _of_leaves(lambda x: function(x, *args[1:], **kwargs), leaves, structure)
     several = isinstance(argnums, tuple | list)
     positions = []
     for position in argnums if several else [argnums]:  # type: ignore[union-attr]
@@ -60,11 +62,32 @@ def select(
     chosen = tuple([args[position] for position in positions])
     leaves, structure = flatten_arguments(chosen if several else chosen[0])
 
-    def of_leaves(*new_leaves: Any) -> Any:
-        tree = structure.unflatten(new_leaves)
+    def of_tree(tree: Any) -> Any:
         return function(*replaced(args, positions, tree if several else [tree]), **kwargs)
 
-    return of_leaves, leaves, structure
+    return _of_leaves(of_tree, leaves, structure)
+
+
+def _of_leaves(
+    function: Function, leaves: list[Any], structure: Structure
+) -> tuple[Function, list[Any], Structure]:
+    constants = constant_leaves(structure)
+    if constants is None:
+        return lambda *x: function(structure.unflatten(x)), leaves, structure
+
+    def with_state(*variables: Any) -> Any:
+        given = [old if holds else new for old, new, holds in zip(leaves, variables, constants)]
+        tree = structure.unflatten(given)
+        result = function(tree)
+        if is_rearranged(tree, structure, given):
+            raise TraceError(
+                "The function sets an attribute of a model that is being differentiated. That is a "
+                "copy, so the change would be lost. Keep state in an nn.Buffer and write to it in "
+                "place, as in self.mean[...] = new, or return the new value."
+            )
+        return result
+
+    return with_state, leaves, structure
 
 
 def matching(what: str, tree: Any, structure: Structure, like: list[Any]) -> list[Any]:

@@ -23,6 +23,7 @@ from autograd.tracing.arguments import (
     replay_once,
 )
 from autograd.tracing.graph import GuardFailed
+from autograd.tracing.noise import IS_MAPPING
 from autograd.tracing.state.observer import Observer
 from autograd.tracing.trace import record
 from autograd.transforms.arguments import Function
@@ -68,7 +69,8 @@ def vmap(function: Function, in_axes: Any = 0, out_axes: Any = 0) -> Function:
 
         batch = _Batch(args, structure, leaves, axes, inputs, size)
         try:
-            outputs, nesting = _mapped(function, batch, kwargs)
+            with IS_MAPPING.using(True):
+                outputs, nesting = _mapped(function, batch, kwargs)
         except (TypeError, AttributeError) as error:
             if any(map(is_list_of_numbers, leaves)):
                 error.add_note(LISTS_STAY)
@@ -191,7 +193,7 @@ def _mapped(function: Function, batch: _Batch, kwargs: dict[str, Any]) -> Result
         if is_astray:
             observer.refuse_second_run(recording.caught)
         elif varies:  # the first example has had its side effects
-            done.append(replay_once(recording, first))
+            done.append(replay_once(recording, [*first, *recording.captured]))
     rest = (run(*batch.example(n)) for n in range(len(done), batch.size))
     result = _in_a_loop(itertools.chain(done, rest))
     observer.draws.refuse()

@@ -10,6 +10,7 @@ from autograd.util.arrays import is_number
 
 NAMESPACE = "valuegrad"
 Structure = optree.PyTreeSpec
+_CONSTANTS: dict[type | None, Callable[[Any], Iterable[bool]]] = {}
 _LEAF = optree.treespec_leaf()
 
 
@@ -56,11 +57,16 @@ def register_tree(
     cls: type,
     flatten: Callable[[Any], tuple[Iterable[Any], Any]],
     unflatten: Callable[[Any, Any], Any],
+    constants: Callable[[Any], Iterable[bool]] | None = None,
 ) -> None:
     """Let transforms look inside instances of `cls`.
 
     `flatten(instance)` gives `(children, rest)`, where `rest` is hashable and comparable, and
     `unflatten(rest, children)` builds an instance again.
+
+    For a class that holds state, `constants(rest)` tells which children are never differentiated:
+    they reach the function as they are, and their gradient is zero. A derivative transform then
+    raises if the function sets an attribute of its argument, since that is a copy.
 
     >>> class Point:
     ...     def __init__(self, x, y):
@@ -70,6 +76,26 @@ def register_tree(
     3.0
     """
     optree.register_pytree_node(cls, flatten, unflatten, namespace=NAMESPACE)
+    if constants is not None:
+        _CONSTANTS[cls] = constants
+
+
+def constant_leaves(structure: Structure) -> list[bool] | None:
+    """Which leaves their classes hold constant. None if there is no class with state."""
+    found: list[bool] = []
+
+    def flags(kind: type, rest: object, children: tuple[list[bool], ...]) -> list[bool]:
+        if kind in _CONSTANTS:
+            found.append(True)
+            children = tuple(
+                [[own or x for x in c] for own, c in zip(_CONSTANTS[kind](rest), children)]
+            )
+        return [flag for child in children for flag in child]
+
+    if structure.is_leaf() or (structure.is_one_level() and structure.type not in _CONSTANTS):
+        return None
+    result = structure.walk([[False]] * structure.num_leaves, flags)
+    return result if found else None
 
 
 def spread_over(prefix: Any, structure: Structure) -> list[Any]:

@@ -22,7 +22,7 @@ from llvmlite import binding
 import autograd as ag
 from autograd.compiler.codegen import llvm
 from autograd.jit_cache import cache
-from autograd.ops.indexing.assignment import is_users_leaf
+from autograd.tracing.trace import is_users_leaf
 from autograd.util.pysource import Source
 from tests.compiler.inspection import numpy_calls, programs
 

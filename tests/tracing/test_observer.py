@@ -27,7 +27,7 @@ from tqdm.auto import tqdm
 
 import autograd as ag
 from tests.compiler.inspection import programs
-from tests.tracing.test_state import assert_follows
+from tests.tracing.test_captured import assert_follows
 
 X = np.array([0.5, -1.5, 2.0])
 

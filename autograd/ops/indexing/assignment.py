@@ -26,21 +26,15 @@ from autograd.ops.indexing.primitives import (
     write,
 )
 from autograd.ops.shapes.reshaping import inverse_permutation, reshape, transpose
-from autograd.tracing.trace import current_trace
+from autograd.tracing.trace import current_trace, is_users_leaf
 from autograd.util.arrays import dtype_of, laid_out_like, shape_of
 from autograd.util.call_site import is_assigning
 from autograd.util.refusals import noted
 
 
-def is_users_leaf(x: object) -> bool:
-    return isinstance(x, Value) and x._tags == USER_TAG and x._node.op is None
-
-
 def stands_for_users_leaf(x: Value) -> bool:
-    if (trace := current_trace()) is None:
-        return is_users_leaf(root_of(x))
-    trace.note_layout()
-    return is_users_leaf(trace.original(root_of(x)))
+    trace = current_trace()
+    return is_users_leaf(root_of(x)) if trace is None else trace.stands_for_leaf(root_of(x))
 
 
 def _is_constant(x: object) -> bool:

@@ -53,5 +53,5 @@ class Draws:
         if self.seen or any(bits.seed_seq is not None for bits in self._seeded):
             raise untraceable(
                 "The function draws random numbers",
-                "Draw the noise outside and pass it as an argument",
+                "Draw the noise outside and pass it as an argument (jit takes a Generator too)",
             )
