@@ -1,6 +1,8 @@
 """Error functions, of a network's output activations and the targets.
 
 `reduction` gives the "mean" over the examples, their "sum", or with "none" the loss of each.
+`weights` multiply the examples' losses, and the mean divides by their sum. A weight of zero drops
+an example, whatever its outputs and targets are.
 """
 
 import math
@@ -11,23 +13,38 @@ from numpy.typing import DTypeLike
 
 import autograd as ag
 from nn._arguments import Array, ArrayLike, as_array, as_count, as_floats, in_dtype
+from nn._reduction import as_example_weights, or_dropped, or_one, reduce
 from nn.layers.activations import softplus
 
 
 @ag.scope("nn.squared_error")
-def squared_error(outputs: ArrayLike, targets: ArrayLike, reduction: str = "mean") -> Array:
+def squared_error(
+    outputs: ArrayLike,
+    targets: ArrayLike,
+    reduction: str = "mean",
+    *,
+    weights: ArrayLike | None = None,
+) -> Array:
     """½‖y - t‖² for each example along the first axis, and by default their mean.
 
     >>> nn.squared_error([[1.0, 2.0], [0.0, 0.0]], [[1, 0], [0, 1]], reduction="none")
     array([2. , 0.5])
+    >>> float(nn.squared_error([2.0, 0.0, np.nan], [0, 0, 0], weights=[3, 1, 0]))
+    1.5
     """
     y, t = _paired(outputs, targets)
-    return _reduce(np.square(y - t), y.shape[:1], reduction, factor=0.5)
+    weights = as_example_weights(weights, y.shape[:1])
+    return reduce(np.square(y - t), y.shape[:1], reduction, weights, factor=0.5)
 
 
 @ag.scope("nn.gaussian_nll")
 def gaussian_nll(
-    outputs: ArrayLike, targets: ArrayLike, precision: ArrayLike = 1.0, reduction: str = "mean"
+    outputs: ArrayLike,
+    targets: ArrayLike,
+    precision: ArrayLike = 1.0,
+    reduction: str = "mean",
+    *,
+    weights: ArrayLike | None = None,
 ) -> Array:
     """-ln N(t | y, 1/β), where the `precision` β is a number, or an array with one for each output.
 
@@ -41,43 +58,66 @@ def gaussian_nll(
             f"The precision must be a number or have the shape {y.shape[1:]} or {y.shape}, "
             f"not {beta.shape}."
         )
+    weights = as_example_weights(weights, y.shape[:1])
+    if weights is not None and beta.shape == y.shape:
+        beta = or_one(beta, beta > 0, weights)
     if not np.all(beta > 0):
         raise ValueError("The precision must be positive. To learn it, learn its logarithm.")
     terms = beta * np.square(y - t) - np.log(beta / (2 * math.pi))
-    return _reduce(terms, y.shape[:1], reduction, factor=0.5)
+    return reduce(terms, y.shape[:1], reduction, weights, factor=0.5)
 
 
 @ag.scope("nn.noise_precision")
-def noise_precision(outputs: ArrayLike, targets: ArrayLike) -> Array:
+def noise_precision(
+    outputs: ArrayLike, targets: ArrayLike, *, weights: ArrayLike | None = None
+) -> Array:
     """The precision β that minimises `gaussian_nll`: 1/β = Σ‖y - t‖² / NK.
 
     >>> float(nn.noise_precision([0.5, -0.5], [0, 0]))
     4.0
     """
     y, t = _paired(outputs, targets)
-    return 1 / _reduce(np.square(y - t), y.shape, "mean")
+    weights = as_example_weights(weights, y.shape[:1])
+    if not y.size:
+        raise ValueError("There are no examples to take the noise precision of.")
+    return 1 / reduce(np.square(y - t), y.shape[:1], "mean", weights, 1 / math.prod(y.shape[1:]))
 
 
 @ag.scope("nn.binary_cross_entropy")
-def binary_cross_entropy(outputs: ArrayLike, targets: ArrayLike, reduction: str = "mean") -> Array:
+def binary_cross_entropy(
+    outputs: ArrayLike,
+    targets: ArrayLike,
+    reduction: str = "mean",
+    *,
+    weights: ArrayLike | None = None,
+) -> Array:
     """-Σ t ln y + (1 - t) ln(1 - y) over an example's labels, where y is the sigmoid of `outputs`.
 
     >>> print(f"{nn.binary_cross_entropy([[0.0], [0.0]], [0, 1]):.4f}")
     0.6931
     """
     a, t = _paired(outputs, targets)
-    is_probability = (t >= 0) & (t <= 1)
+    weights = as_example_weights(weights, a.shape[:1])
+    is_probability = or_dropped((t >= 0) & (t <= 1), weights)
     if not is_probability.all():
         raise ValueError(
             "Binary targets must be 0, 1 or a probability between them, "
             f"but one is {t[~is_probability][0].item()}."
         )
+    if weights is not None:
+        a = or_one(a, ~np.isnan(a), weights)
     terms = _weighted(t, softplus(-a)) + _weighted(1 - t, softplus(a))
-    return _reduce(terms, a.shape[:1], reduction)
+    return reduce(terms, a.shape[:1], reduction, weights)
 
 
 @ag.scope("nn.cross_entropy")
-def cross_entropy(outputs: ArrayLike, targets: ArrayLike, reduction: str = "mean") -> Array:
+def cross_entropy(
+    outputs: ArrayLike,
+    targets: ArrayLike,
+    reduction: str = "mean",
+    *,
+    weights: ArrayLike | None = None,
+) -> Array:
     """-Σ t ln y over the last axis, where y is the softmax of `outputs`.
 
     The targets are labels from 0 to K - 1, or rows of probabilities. `reduction` gives the "mean"
@@ -88,16 +128,22 @@ def cross_entropy(outputs: ArrayLike, targets: ArrayLike, reduction: str = "mean
     """
     log_y, targets = ag.log_softmax(_scores(outputs)), as_array(targets)
     shape = log_y.shape
+    weights = as_example_weights(weights, shape[:-1])
     if targets.shape == shape:
-        terms = _weighted(in_dtype(_probabilities(targets), log_y.dtype), log_y)
+        terms = _weighted(in_dtype(_probabilities(targets, weights), log_y.dtype), log_y)
     else:
-        terms = np.where(_is_label(targets, shape), log_y, 0)
-    return _reduce(terms, shape[:-1], reduction, factor=-1)
+        terms = np.where(_is_label(targets, shape, weights), log_y, 0)
+    return reduce(terms, shape[:-1], reduction, weights, factor=-1)
 
 
 @ag.scope("nn.hinge")
 def hinge(
-    scores: ArrayLike, labels: ArrayLike, margin: float = 1.0, reduction: str = "mean"
+    scores: ArrayLike,
+    labels: ArrayLike,
+    margin: float = 1.0,
+    reduction: str = "mean",
+    *,
+    weights: ArrayLike | None = None,
 ) -> Array:
     """Σ max(0, s_j - s_y + margin) over the wrong classes j. A term at exactly 0 has no gradient.
 
@@ -107,10 +153,11 @@ def hinge(
     s = _scores(scores)
     if isinstance(margin, str) or not margin >= 0:
         raise ValueError(f"margin must be a number that is not negative, not {margin!r}.")
-    is_label = _is_label(as_array(labels), s.shape)
+    weights = as_example_weights(weights, s.shape[:-1])
+    is_label = _is_label(as_array(labels), s.shape, weights)
     right = np.where(is_label, s, 0).sum(axis=-1, keepdims=True)
     excess = in_dtype(np.where(is_label, 0, s) - right + margin, s.dtype)  # never ∞ - ∞ at a label
-    return _reduce(np.where(is_label | (excess <= 0), 0, excess), s.shape[:-1], reduction)
+    return reduce(np.where(is_label | (excess <= 0), 0, excess), s.shape[:-1], reduction, weights)
 
 
 def one_hot(labels: ArrayLike, classes: int | None = None, dtype: DTypeLike = np.float64) -> Array:
@@ -158,7 +205,7 @@ def _scores(outputs: ArrayLike) -> Array:
 # Each check asks one yes-or-no question, so one compiled program serves all good targets.
 
 
-def _is_label(labels: Array, shape: tuple[int, ...]) -> Array:
+def _is_label(labels: Array, shape: tuple[int, ...], weights: Array | None = None) -> Array:
     """Rows of the given shape that are true at the label alone."""
     column, classes = (*shape[:-1], 1), shape[-1]
     if labels.shape not in (shape[:-1], column):
@@ -168,8 +215,9 @@ def _is_label(labels: Array, shape: tuple[int, ...]) -> Array:
         )
     labels = labels.reshape(column)
     matches = labels == np.arange(classes)
-    if np.count_nonzero(matches) != labels.size:
-        wrong = labels[~matches.any(axis=-1, keepdims=True)][0].item()
+    found = matches if weights is None else or_dropped(matches.any(axis=-1), weights)
+    if np.count_nonzero(found) != labels.size:
+        wrong = labels[~or_dropped(matches.any(axis=-1, keepdims=True), weights)][0].item()
         raise ValueError(
             f"With {classes} classes, labels must be whole numbers from 0 to {classes - 1}, "
             f"but one is {wrong}."
@@ -177,24 +225,11 @@ def _is_label(labels: Array, shape: tuple[int, ...]) -> Array:
     return matches
 
 
-def _probabilities(rows: Array) -> Array:
+def _probabilities(rows: Array, weights: Array | None) -> Array:
     sums_to_one = np.abs(np.sum(rows, axis=-1, keepdims=True) - 1.0) < 0.01  # allows for rounding
-    if not np.all(sums_to_one & (rows >= 0)):
+    if not np.all(or_dropped(sums_to_one & (rows >= 0), weights)):
         raise ValueError(
             "Targets of the outputs' shape must be probabilities: "
             "none negative, and each row summing to 1."
         )
     return rows
-
-
-def _reduce(terms: Array, examples: tuple[int, ...], reduction: str, factor: float = 1) -> Array:
-    """`factor` times the sum of each example's terms, combined over the leading axes `examples`."""
-    if reduction not in ("mean", "sum", "none"):
-        raise ValueError(f'reduction must be "mean", "sum" or "none", not {reduction!r}.')
-    count = math.prod(examples) if reduction == "mean" else 1
-    if not count:
-        raise ValueError("There are no examples to take the mean loss of.")
-    axes = tuple(range(len(examples), terms.ndim)) if reduction == "none" else None
-    if terms.dtype == np.float16:  # which holds neither a large sum nor a large count
-        return _reduce(terms.astype(np.float32), examples, reduction, factor).astype(np.float16)
-    return terms.sum(axis=axes) / (count / factor)
