@@ -17,9 +17,12 @@ from nn.analysis.curvature import (
 from nn.images import image_tangents, rotate, scale, shift_down, shift_right
 from nn.io.models import load, save
 from nn.jacobian import input_jacobian
-from nn.layers.activations import relu, sigmoid, softmax, softplus
+from nn.layers.activations import gelu, relu, sigmoid, softmax, softplus
+from nn.layers.attention import attention
 from nn.layers.convolution import AvgPool2d, Conv2d, Flatten, MaxPool2d
 from nn.layers.dropout import Dropout, training
+from nn.layers.embedding import Embedding
+from nn.layers.layer_norm import LayerNorm
 from nn.layers.linear import MLP, Linear, Sequential
 from nn.losses import (
     binary_cross_entropy,
@@ -48,8 +51,10 @@ __all__ = [
     "ConjugateGradient",
     "Conv2d",
     "Dropout",
+    "Embedding",
     "Flatten",
     "History",
+    "LayerNorm",
     "Linear",
     "MaxPool2d",
     "Module",
@@ -60,6 +65,7 @@ __all__ = [
     "TangentProp",
     "Tikhonov",
     "WeightDecay",
+    "attention",
     "best_of",
     "binary_cross_entropy",
     "cross_entropy",
@@ -67,6 +73,7 @@ __all__ = [
     "gauss_newton",
     "gauss_newton_product",
     "gaussian_nll",
+    "gelu",
     "hessian",
     "hessian_diagonal",
     "hessian_product",

@@ -27,6 +27,7 @@ FUNCTIONS: dict[Any, Function] = {}
 _DEFAULTS: dict[str, Any] = {"where": True, "casting": "same_kind"}
 _DEFAULTS |= dict.fromkeys(["out", "dtype", "like", "device"])
 _NO_VALUE = np._NoValue
+_FOREIGN_KEYWORDS = {"dim": "axis", "keepdim": "keepdims"}  # PyTorch's
 
 # Name in scipy.special -> what stands in for it, waiting for somebody else to import SciPy.
 SPECIAL: dict[str, Function] = {}
@@ -79,6 +80,10 @@ def implements(*functions: Any, arrays: int = 1, view: bool = False) -> Function
                     del kwargs[key]
                 elif key in positional[:arrays]:
                     kwargs[key] = as_array(given)
+                elif key in _FOREIGN_KEYWORDS:
+                    raise TypeError(
+                        f"{name} has no {key}=. NumPy writes {_FOREIGN_KEYWORDS[key]}=."
+                    )
                 elif key not in named and not takes_any:
                     raise unsupported(f"The keyword {key}= of {name}")
             token = SCOPE.set(Scope(name, SCOPE.get(), True))

@@ -315,6 +315,9 @@ class ArrayMethods:
     )
     detach = _foreign_attribute("detach", "Use ag.stop_gradient(v), or v.data for a plain array.")
     numpy = _foreign_attribute("numpy", "Its numbers are in v.data.")
+    relu = _foreign_attribute("relu", "Activations are functions: nn.relu(v).")
+    sigmoid = _foreign_attribute("sigmoid", "Activations are functions: ag.sigmoid(v).")
+    softmax = _foreign_attribute("softmax", "Activations are functions: ag.softmax(v, axis).")
     requires_grad = _foreign_attribute(
         "requires_grad", "Each Value gets one. See ag.stop_gradient."
     )

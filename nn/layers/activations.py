@@ -3,7 +3,7 @@
 import numpy as np
 
 import autograd as ag
-from nn._arguments import Array, ArrayLike, as_floats
+from nn._arguments import Array, ArrayLike, as_floats, in_dtype
 
 sigmoid, softmax = ag.sigmoid, ag.softmax
 
@@ -27,3 +27,16 @@ def relu(a: ArrayLike) -> Array:
     """
     a = as_floats(a)
     return np.where(a <= 0, 0, a)  # np.maximum would share the slope at the tie
+
+
+@ag.scope("nn.gelu")
+def gelu(a: ArrayLike) -> Array:
+    """a Φ(a), where Φ is the standard normal distribution function: the exact form, with no tanh.
+
+    >>> nn.gelu([-1, 0, 10]).round(4)
+    array([-0.1587,  0.    , 10.    ])
+    """
+    from scipy.special import ndtr  # slow to import
+
+    a = as_floats(a)
+    return a * in_dtype(ndtr(a), a.dtype)

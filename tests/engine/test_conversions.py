@@ -55,7 +55,7 @@ CONVERSIONS = {
 UNSUPPORTED = {
     "fft": lambda v: np.fft.fft(v),
     "spence": lambda v: scipy.special.spence(v),
-    "reduceat": lambda v: np.add.reduceat(v, [0]),
+    "reduceat": lambda v: np.multiply.reduceat(v, [0]),
     "where= of np.exp": lambda v: np.exp(v, where=[True, False]),
     "out= of np.exp": lambda v: np.exp(v, out=np.zeros_like(v)),
     "where= of np.sum": lambda v: np.sum(v, where=[True, False]),

@@ -278,7 +278,7 @@ class Lowering(Simplifier):
         template, (shape, dtype, _) = step.kwargs["index"], step.spec
         reads = step.op is primitives.take
         x, arrays = self.tensor(args[0 if reads else 1]), args[1 if reads else 2 :]
-        if not x.size:
+        if not x.size or not (reads or step.op in (primitives.assign, primitives.accumulate)):
             raise NoLowering
         part, shifts = self._locate(x, template, arrays)
         if reads and shifts is None:

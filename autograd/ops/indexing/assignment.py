@@ -1,5 +1,6 @@
 """`x[i] = y` and `x += y`. Nodes never change, so these point the Value at a new node."""
 
+from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -204,17 +205,18 @@ def _overwrite(x: Value, new: Array, steps_a_leaf: bool) -> None:
     _write(assign, x, new, (), None)
 
 
-def add_at(a: Array, indices: object, b: ArrayLike) -> None:
+def apply_at(op: Operation, a: Array, indices: object, b: ArrayLike) -> None:
+    """The method `at` of a ufunc."""
     template, arrays = parse(indices, a.shape)
     if isinstance(a, Value):
         b = operand(b)
         _check_holds_gradient(a.dtype, b)
-        _write(accumulate, a, b, arrays, template)
+        _write(op, a, b, arrays, template)
     else:
-        new = accumulate(b, a, *arrays, index=template)
+        new = op(b, a, *arrays, index=template)
         if isinstance(new, Value):
             new = read_if_constant(new, "Writing into a plain array", ASSIGNABLE)
         a[...] = new
 
 
-FUNCTIONS[np.add, "at"] = add_at
+FUNCTIONS[np.add, "at"] = partial(apply_at, accumulate)

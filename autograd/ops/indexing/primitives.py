@@ -32,7 +32,7 @@ _PLAIN_ENDS, _BOOL = {int, type(None)}, np.dtype(bool)
 Template = tuple[Any, ...]
 
 
-def _filled(index: Template, arrays: tuple[Any, ...]) -> Template:
+def filled(index: Template, arrays: tuple[Any, ...]) -> Template:
     if not arrays:
         return index
     remaining = iter(arrays)
@@ -42,7 +42,7 @@ def _filled(index: Template, arrays: tuple[Any, ...]) -> Template:
 def _assign(new: Operand, x: Any, *arrays: Any, index: Template, in_place: bool = False) -> Array:
     out = x if in_place else np.array(x)
     # Among repeats, NumPy's last write is the last in the memory order of the index.
-    out[_filled(index, tuple([np.asarray(array, order="C") for array in arrays]))] = new
+    out[filled(index, tuple([np.asarray(array, order="C") for array in arrays]))] = new
     return out
 
 
@@ -57,7 +57,7 @@ def _accumulate(new: Operand, x: Any, *arrays: Any, index: Template, in_place: b
             return out
         new = _merge_repeats(new, out, arrays, index)
     if not _add_flat(out, new, arrays, index):
-        np.add.at(out, _filled(index, arrays), new)
+        np.add.at(out, filled(index, arrays), new)
     return out
 
 
@@ -71,7 +71,7 @@ def _merge_repeats(new: Operand, x: np.ndarray, arrays: tuple[Any, ...], index: 
 
     That takes time for the terms alone, where widening `x` would take it for the whole array.
     """
-    shape = blank(x.shape)[_filled(index, arrays)].shape  # NumPy checks the index
+    shape = blank(x.shape)[filled(index, arrays)].shape  # NumPy checks the index
     layout, picked = Layout.of(index, x.ndim), np.broadcast(*arrays)
     chosen = np.empty([x[layout.basic].shape[axis] for axis in layout.axes], np.intp)
     chosen[arrays] = np.arange(picked.size).reshape(picked.shape)
@@ -175,7 +175,7 @@ def _copy_with_gaps(part: np.ndarray) -> np.ndarray:
 
 
 take = PRIMITIVES["getitem"] = Take(
-    lambda x, *arrays, index: x[_filled(index, arrays)],
+    lambda x, *arrays, index: x[filled(index, arrays)],
     [_take_rule],
     name="getitem",
     family=Family.INDEX,
@@ -205,14 +205,15 @@ implements(np.nonzero)(lambda a: nonzero(a))
 
 
 def write(op: Operation, x: Array, new: Operand, arrays: Sequence[Array], index: Template) -> Array:
-    """`assign` or `accumulate` into `x`, which the caller gives up, in place where that is safe."""
+    """Write by `op` into `x`, which the caller gives up, in place where that is safe."""
     if not any(isinstance(arg, Value) for arg in (x, new, *arrays)):
         return op.forward(new, x, *arrays, index=index, in_place=True)
     if not isinstance(x, Value):
         x = constant(x)
     node, data = x._node, x._data
     traced_or_eager = x._tags & TRACED or current_trace() is None
-    if x.size <= SMALL or not traced_or_eager or node.op not in (None, assign, accumulate):
+    is_unread = op in (assign, accumulate) and node.op in (None, assign, accumulate)  # by rules
+    if x.size <= SMALL or not traced_or_eager or not is_unread:
         return op.apply(new, x, *arrays, index=index)
 
     # If only `x` and its own node hold the array, no rule will read it: a loop need not copy it.
