@@ -32,12 +32,13 @@ def attention(
             f"(..., keys, outputs), not {q.shape}, {k.shape} and {v.shape}."
         )
     queries, keys = q.shape[-2], k.shape[-2]
-    sees = np.tri(queries, keys, dtype=bool) if causal else None
+    order = np.tri(queries, keys, dtype=bool) if causal else None
     if mask is None and not (causal and keys > queries):
-        return _weights(q, k, sees) @ v
+        return _weights(q, k, order) @ v
 
-    sees = _as_mask(True if mask is None else mask, queries, keys) & (sees if causal else True)
-    is_asking, is_seen = sees.any(axis=-1)[..., None], sees.any(axis=-2)[..., None]
+    sees = _as_mask(True if mask is None else mask, queries, keys)
+    sees = sees if order is None else sees & order
+    is_asking, is_seen = sees.any(axis=-1, keepdims=True), sees.mT.any(axis=-1, keepdims=True)
     # A weight of zero would not keep NaN out of a product.
     q, k, v = np.where(is_asking, q, 0), np.where(is_seen, k, 0), np.where(is_seen, v, 0)
     return np.where(is_asking, _weights(q, k, sees | ~is_asking) @ v, 0)
