@@ -19,8 +19,9 @@ from nn.io.models import load, save
 from nn.jacobian import input_jacobian
 from nn.layers.activations import gelu, relu, sigmoid, softmax, softplus
 from nn.layers.attention import attention
+from nn.layers.batch_norm import BatchNorm
 from nn.layers.convolution import AvgPool2d, Conv2d, Flatten, MaxPool2d
-from nn.layers.dropout import Dropout, training
+from nn.layers.dropout import Dropout
 from nn.layers.embedding import Embedding
 from nn.layers.layer_norm import LayerNorm
 from nn.layers.linear import MLP, Linear, Sequential
@@ -33,10 +34,12 @@ from nn.losses import (
     one_hot,
     squared_error,
 )
+from nn.mode import generator, is_training, training
 from nn.module import Module
 from nn.optimizers.scipy import LBFGS, ConjugateGradient, Newton
-from nn.optimizers.stepwise import SGD, Adam, Optimizer
+from nn.optimizers.stepwise import SGD, Adam, AdamW, Optimizer
 from nn.regularizers import Regularizer, TangentProp, Tikhonov, WeightDecay, tangents_of
+from nn.roles import Buffer
 from nn.train.best_of import best_of
 from nn.train.fit import fit
 from nn.train.history import History
@@ -47,7 +50,10 @@ __all__ = [
     "MLP",
     "SGD",
     "Adam",
+    "AdamW",
     "AvgPool2d",
+    "BatchNorm",
+    "Buffer",
     "ConjugateGradient",
     "Conv2d",
     "Dropout",
@@ -74,12 +80,14 @@ __all__ = [
     "gauss_newton_product",
     "gaussian_nll",
     "gelu",
+    "generator",
     "hessian",
     "hessian_diagonal",
     "hessian_product",
     "hinge",
     "image_tangents",
     "input_jacobian",
+    "is_training",
     "load",
     "noise_precision",
     "one_hot",

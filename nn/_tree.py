@@ -1,4 +1,4 @@
-"""Flattening a module into its parameters and a *layout*, and building it again.
+"""Flattening a module into its leaves and a *layout*, and building it again.
 
 The layout is a hashable list of steps and constants. `jit` reuses a program for equal layouts.
 """
@@ -8,20 +8,21 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from types import CellType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import autograd as ag
 from nn._arguments import Tree
+from nn.roles import Mark, Role, in_role, is_new_leaf, role_of
 
-# A parameter is known by being a Value. A module that was built around other leaves (a gradient
-# holds plain arrays) marks their places in this attribute, which nests as the attributes do.
+# A leaf is known by being a Value, or by a `Mark` on its place, as in a gradient of plain arrays.
+# A module keeps its marks in this attribute, which nests as the attributes do.
 MARKS = "_parameter_marks"
 
 Path = tuple[Any, ...]
 Step = tuple[Any, Any]
-Layout = tuple[tuple[Step, ...], tuple["Constant", ...]]
+_CONTAINERS = (list, tuple, dict, OrderedDict)
 
 
 class ModuleBase:
@@ -36,14 +37,21 @@ class Constant:
     content: Any = field(compare=False)
 
 
+class Layout(NamedTuple):
+    steps: tuple[Step, ...]
+    constants: tuple[Constant, ...]
+    roles: Constant  # a model matches its gradient or a frozen copy, so only buffers are compared
+
+
 class Walk:
-    """The parameters of a module, its constants, and the steps that put them back together."""
+    """The leaves of a module, its constants, and the steps that put them back together."""
 
     def __init__(self, module: ModuleBase) -> None:
-        self.parameters: list[Any] = []
+        self.leaves: list[Any] = []
+        self.marks: list[Mark | None] = []
         self.constants: list[tuple[Path, Any]] = []
         self.steps: list[Step] = []
-        self.paths: list[Path] = []  # to the first use of each parameter
+        self.paths: list[Path] = []  # to the first use of each leaf
         self.layers: list[tuple[Path, Any]] = []  # modules, and other things that can be called
         self.ties: list[tuple[Path, Path]] = []  # a later use of a part, and its first
         self.numbers: dict[Any, int] = {}
@@ -61,16 +69,19 @@ class Walk:
         steps.append((type(whole), tuple(parts)))
         for key, thing in parts.items():
             mark = marks and marks.get(key)
-            if (is_value := isinstance(thing, ag.Value)) or type(mark) is object:
+            own, inner = (mark, None) if type(mark) is Mark else (None, mark)
+            is_value = isinstance(thing, ag.Value)
+            if is_value or (own and (own.takes_anything or type(thing) is np.ndarray)):
                 # Equal leaves that are no Values, such as zeros, may well be one object.
                 identity = id(thing) if is_value else (id(thing), mark)
                 if identity not in numbers:
                     numbers[identity] = len(numbers)
-                    self.parameters.append(thing)
+                    self.leaves.append(thing)
+                    self.marks.append(own)
                     self.paths.append((*path, key))
                 else:
                     self.ties.append(((*path, key), self.paths[numbers[identity]]))
-                steps.append(("parameter", numbers[identity]))
+                steps.append(("leaf", numbers[identity]))
             elif isinstance(thing, ModuleBase):
                 if id(thing) in self.modules:
                     number, first = self.modules[id(thing)]
@@ -78,13 +89,64 @@ class Walk:
                     self.ties.append(((*path, key), first))
                 else:
                     self.module(thing, (*path, key))
-            elif thing is not None and (inside := _take_apart(thing, mark)) is not None:
-                self.container(thing, inside, mark, (*path, key))
+            elif thing is not None and (inside := _take_apart(thing, inner)) is not None:
+                self.container(thing, inside, inner, (*path, key))
             else:
                 steps.append(("constant", len(self.constants)))
                 self.constants.append(((*path, key), thing))
                 if callable(thing):
                     self.layers.append(((*path, key), thing))
+
+    def roles(self) -> list[Role]:
+        return list(map(role_of, self.leaves, self.marks))
+
+    def layout(self, constants: Iterable[Constant]) -> Layout:
+        roles = self.roles()
+        buffers = tuple([role is Role.BUFFER for role in roles])
+        return Layout(tuple(self.steps), tuple(constants), Constant(buffers, roles))
+
+
+@dataclass(slots=True)
+class _Pinned:
+    """A leaf that keeps the role of its place. The module that is built around it notes that."""
+
+    leaf: Any
+    role: Role
+
+
+def roles(model: Tree, bare: Role | None = None) -> list[Role]:
+    """The role of each of `ag.leaves(model)`. `bare` is that of any which is in no module."""
+    if isinstance(model, ModuleBase):
+        return Walk(model).roles()
+    pinned = [_Pinned(leaf, bare or role_of(leaf)) for leaf in ag.leaves(model)]
+    with_leaves(model, pinned)
+    return [each.role for each in pinned]
+
+
+def with_leaves(tree: Tree, leaves: Iterable[Any]) -> Tree:
+    remaining = iter(leaves)
+    return ag.tree_map(lambda _: next(remaining), tree)
+
+
+def without_history(tree: Tree) -> Tree:
+    """`ag.stop_gradient`, except that it freezes nothing in a module."""
+    if isinstance(tree, ModuleBase):
+        stopped = map(ag.stop_gradient, ag.leaves(tree))
+        return with_leaves(tree, [_Pinned(leaf, Role.TRAINABLE) for leaf in stopped])
+    if type(tree) in (list, tuple):
+        return type(tree)(map(without_history, tree))
+    if type(tree) is dict:
+        return {key: without_history(part) for key, part in tree.items()}
+    return ag.stop_gradient(tree)
+
+
+def marks_in(thing: object) -> dict[Any, Any]:
+    """Marks for the Values in a container, whose places stay leaves if they are given arrays."""
+    marks = {}
+    for key, part in _take_apart(thing, None).items() if type(thing) in _CONTAINERS else ():  # type: ignore[union-attr]
+        if mark := Mark(role_of(part)) if isinstance(part, ag.Value) else marks_in(part):
+            marks[key] = mark
+    return marks
 
 
 def dotted(path: Path) -> str:
@@ -98,11 +160,11 @@ def modules_in(model: Tree) -> list[Any]:
 
 
 def contents(model: Tree) -> dict[str, object]:
-    """The parameters and the constants of a module, by name."""
+    """The leaves and the constants of a module, by name."""
     if not isinstance(model, ModuleBase):
         return {}
     walk = Walk(model)
-    named = [*zip(walk.paths, walk.parameters), *walk.constants]
+    named = [*zip(walk.paths, walk.leaves), *walk.constants]
     return {dotted(at): x for at, x in named if type(x) is not Constant}  # those are new each walk
 
 
@@ -110,22 +172,23 @@ def with_constants(module: ModuleBase, new: dict[str, Any]) -> Any:
     """A copy of a module, with other constants under some of the names that `contents` gives."""
     walk = Walk(module)
     constants = [Constant(None, new.get(dotted(path), old)) for path, old in walk.constants]
-    return unflatten((tuple(walk.steps), tuple(constants)), walk.parameters)
+    return unflatten(walk.layout(constants), walk.leaves)
 
 
 class _Builder:
     """Follows the steps of a walk, to build the module again around other leaves."""
 
     def __init__(self, layout: Layout, leaves: Iterable[Any]) -> None:
-        self.steps, self.constants = iter(layout[0]), layout[1]
-        self.parameters = [(x, None if isinstance(x, ag.Value) else object()) for x in leaves]
+        self.steps, self.constants = iter(layout.steps), layout.constants
+        leaves = list(leaves)
+        self.leaves = [_placed(x, role, leaves) for x, role in zip(leaves, layout.roles.content)]
         self.modules: list[ModuleBase] = []
 
     def build(self) -> tuple[Any, Any]:
-        """The next thing, and the marks that its module needs to find the parameters in it."""
+        """The next thing, and the marks that its module needs to find the leaves in it."""
         kind, detail = next(self.steps)
-        if kind == "parameter":
-            return self.parameters[detail]
+        if kind == "leaf":
+            return self.leaves[detail]
         if kind == "constant":
             return self.constants[detail].content, None
         if kind == "module":
@@ -149,6 +212,21 @@ class _Builder:
             if mark:
                 marks[key] = mark
         return parts, marks
+
+
+def _placed(leaf: Any, role: Role, leaves: list[Any]) -> tuple[Any, Mark]:
+    """What stands in a leaf's place, and the mark on that."""
+    if is_pinned := type(leaf) is _Pinned:
+        leaf.role, leaf = role, leaf.leaf
+    elif role is Role.BUFFER and is_new_leaf(leaf):
+        leaf = in_role(leaf.data, role, leaf.name)
+    elif role is not Role.TRAINABLE and issubclass(type(leaf), np.ndarray | np.floating):
+        # `jit` gives arrays for constants. Beside new leaves they must be Values, for `backward`.
+        if any(isinstance(other, ag.Value) and other.is_leaf for other in leaves):
+            leaf = in_role(leaf, role)
+        elif role is Role.BUFFER:
+            leaf = np.asarray(leaf)  # a scalar cannot be written to
+    return leaf, Mark(role, not isinstance(leaf, ag.Value), id(leaf), is_pinned)
 
 
 def _take_apart(thing: Any, marks: Tree) -> dict[Any, Any] | None:
@@ -195,7 +273,11 @@ def flatten(module: ModuleBase) -> tuple[list[Any], Layout]:
                 f"{type(constant).__name__}, where no gradient would reach it. Keep it in an "
                 "attribute, a list, a tuple, a dict or another Module."
             )
-    return walk.parameters, (tuple(walk.steps), tuple([freeze(x) for _, x in walk.constants]))
+    return walk.leaves, walk.layout([freeze(x) for _, x in walk.constants])
+
+
+def untrained(layout: Layout) -> list[bool]:
+    return [role is not Role.TRAINABLE for role in layout.roles.content]
 
 
 def unflatten(layout: Layout, leaves: Iterable[Any]) -> ModuleBase:

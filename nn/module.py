@@ -1,11 +1,27 @@
-"""`Module`: a plain class that transforms see as a tree, whose leaves are its parameters."""
+"""`Module`: a plain class that transforms see as a tree, of its parameters and buffers."""
 
 from typing import Any
 
 import numpy as np
 
 import autograd as ag
-from nn._tree import ModuleBase, Walk, dotted, flatten, unflatten
+from nn._tree import MARKS, ModuleBase, Walk, dotted, flatten, marks_in, unflatten, untrained
+from nn.roles import Mark, Role, in_role, is_new_leaf, role_of
+
+
+class _Foreign:
+    """An attribute that PyTorch's modules have. A model may still define its own."""
+
+    def __init__(self, instead: str) -> None:
+        self.instead = instead
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, module: object, owner: type) -> Any:
+        if module is None:
+            return self
+        raise AttributeError(f"A Module has no .{self.name}. {self.instead}")
 
 
 class Module(ModuleBase):
@@ -13,6 +29,8 @@ class Module(ModuleBase):
 
     The parameters are the `Value`s in its attributes and in their lists, tuples, dicts and
     modules. One that is used twice counts once. Everything else, plain arrays too, is constant.
+    A `Buffer` holds state. It and a parameter that `ag.stop_gradient` has frozen get a gradient of
+    zero. A parameter or a buffer that is set to a plain array stays one.
 
     >>> class Line(nn.Module):
     ...     def __init__(self):
@@ -25,23 +43,36 @@ class Module(ModuleBase):
     (3.0, 1.0)
     """
 
+    eval = _Foreign("It evaluates everywhere but in nn.fit's steps and `with nn.training(model):`.")
+    train = _Foreign("Use nn.fit, or put your own loop inside `with nn.training(model):`.")
+    training = _Foreign("Use nn.is_training().")
+
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if any(vars(base).get("__slots__") for base in cls.__mro__):
             raise TypeError(f"{cls.__name__} has __slots__, where a Module finds no parameters.")
-        ag.register_tree(cls, flatten, unflatten)
+        ag.register_tree(cls, flatten, unflatten, untrained)
+
+    def __setattr__(self, name: str, new: Any) -> None:
+        old, marks = self.__dict__.get(name), self.__dict__.get(MARKS, {})
+        mark = marks.get(name)
+        if new is not old:
+            new, mark = _succeeding(old, mark if type(mark) is Mark else None, new)
+        super().__setattr__(name, new)
+        if mark is not marks.get(name):
+            self.__dict__[MARKS] = marks | {name: mark}  # a shallow copy shares the old ones
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         remedy = "rename its forward to" if hasattr(self, "forward") else "define"
         raise TypeError(f"To call a {type(self).__name__}, {remedy} __call__.")
 
     def parameters(self) -> list[Any]:
-        """Each parameter once, in the order in which the attributes were set.
+        """Each parameter once, in the order in which the attributes were set. Buffers are none.
 
         >>> [parameter.shape for parameter in nn.Linear(3, 2).parameters()]
         [(3, 2), (2,)]
         """
-        return Walk(self).parameters
+        return [parameter for _, parameter in _parameters(self)]
 
     def named_parameters(self) -> list[tuple[str, Any]]:
         """The parameters, each with the attributes and keys that first lead to it.
@@ -49,8 +80,7 @@ class Module(ModuleBase):
         >>> [name for name, _ in nn.MLP([3, 2]).named_parameters()]
         ['layers.0.weight', 'layers.0.bias']
         """
-        walk = Walk(self)
-        return list(zip(map(dotted, walk.paths), walk.parameters))
+        return [(dotted(path), parameter) for path, parameter in _parameters(self)]
 
     def zero_grad(self) -> None:
         """Clear the `.grad` of every parameter, to which `backward` would otherwise add.
@@ -73,11 +103,43 @@ class Module(ModuleBase):
         return type(self).__name__
 
 
+def _parameters(module: Module) -> list[tuple[Any, Any]]:
+    walk = Walk(module)
+    return [
+        (at, x) for at, x, role in zip(walk.paths, walk.leaves, walk.roles()) if role != Role.BUFFER
+    ]
+
+
+def _succeeding(old: Any, mark: Mark | None, new: Any) -> tuple[Any, Any]:
+    """What an attribute holds when it is set to `new`, and its marks. Numbers inherit a role."""
+    role = role_of(old, mark)
+    if isinstance(new, ag.Value):
+        if role is not Role.BUFFER or is_new_leaf(new):
+            return new, None
+        return ag.stop_gradient(new), Mark(role)
+    if mark and mark.takes_anything:
+        return new, mark
+    if not (isinstance(old, ag.Value) and _is_numbers(new)):
+        return new, marks_in(new) or None
+    numbers = np.asarray(new)
+    if numbers.dtype.kind != "f" or not hasattr(new, "__array__"):
+        numbers = numbers.astype(old.dtype)
+    return in_role(numbers[()], role, old.name), Mark(role, was_plain=True)
+
+
+def _is_numbers(thing: object) -> bool:
+    if type(thing) in (list, tuple):
+        return bool(thing) and all(not isinstance(x, ag.Value) and _is_numbers(x) for x in thing)  # type: ignore[attr-defined]
+    if hasattr(type(thing), "__array__"):
+        return np.asarray(thing).dtype.kind in "fiub"
+    return type(thing) in (int, float)
+
+
 def _describe(layer: object) -> str:
     if not isinstance(layer, Module):
         return getattr(layer, "__name__", type(layer).__name__)
-    count = sum(map(np.size, Walk(layer).parameters))
+    count = sum(map(np.size, Module.parameters(layer)))
     return layer._title() + (f", {count:,} parameter{'s' * (count != 1)}" if count else "")
 
 
-ag.register_tree(Module, flatten, unflatten)
+ag.register_tree(Module, flatten, unflatten, untrained)

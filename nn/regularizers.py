@@ -23,7 +23,7 @@ from nn._arguments import (
 from nn.jacobian import input_jacobian
 from nn.module import Module
 
-Strengths = float | Sequence[float]
+Strengths = Scalar | Sequence[Scalar]
 
 # The end of a bias's dotted name: b, b1, b_out, bias, hidden_bias, biases.0
 BIAS = re.compile(r"(^|\.)(b\d*(_\w*)?|(\w*_)?bias\w*)(\.\d+)*$")
@@ -59,6 +59,7 @@ class WeightDecay(Regularizer):
 
     Biases are left out, unless `biases` is true or gives strengths for them. A parameter is a bias
     if it is a scalar or a vector named like `bias`, `hidden_bias`, `biases`, `b`, `b1` or `b_out`.
+    A strength may be a `Value`, to differentiate with respect to it.
 
     >>> layer = nn.Linear(2, 1)
     >>> layer.weight.data, layer.bias.data = [[3], [4]], [100]
@@ -88,14 +89,25 @@ def _is_bias(name: str, parameter: Array) -> bool:
     return np.ndim(parameter) <= 1 and BIAS.search(name) is not None
 
 
+def _as_strength(given: Any) -> Scalar:
+    if not isinstance(given, ag.Value):
+        return as_setting("strength", given)
+    if given.ndim:
+        raise TypeError(f"strength must be a number, not of shape {given.shape}.")
+    if not 0 <= given < np.inf:
+        raise ValueError(f"strength must lie in [0, inf), not at {given}.")
+    return given
+
+
 def _as_strengths(given: Any) -> Strengths:
-    if np.ndim(given):
-        return tuple([as_setting("strength", strength) for strength in given])
-    return as_setting("strength", given)
+    if not (isinstance(given, list | tuple) or np.ndim(given)):
+        return _as_strength(given)
+    strengths = tuple(map(_as_strength, given))
+    return given if isinstance(given, ag.Value) else strengths  # which follows updates in place
 
 
-def _decay(given: Strengths, named: list[tuple[str, Any]]) -> Scalar:
-    strengths = given if isinstance(given, Sequence) else [given] * len(named)
+def _decay(given: Any, named: list[tuple[str, Any]]) -> Scalar:
+    strengths = given if isinstance(given, tuple) or np.ndim(given) else [given] * len(named)
     if len(strengths) != len(named):
         raise ValueError(
             f"WeightDecay has {len(strengths)} strengths, but needs one for each of "
@@ -114,10 +126,10 @@ class TangentProp(Regularizer):
     4.5
     """
 
-    def __init__(self, strength: float, tangents: Callable[..., Array]) -> None:
+    def __init__(self, strength: Scalar, tangents: Callable[..., Array]) -> None:
         if not callable(tangents):
             raise TypeError("tangents must be a function of a batch, such as nn.tangents_of gives.")
-        self.strength, self.tangents = as_setting("strength", strength), tangents
+        self.strength, self.tangents = _as_strength(strength), tangents
 
     @ag.scope("nn.TangentProp")
     def __call__(self, model: Model, X: ArrayLike) -> Scalar:
@@ -158,8 +170,8 @@ class Tikhonov(Regularizer):
     12.5
     """
 
-    def __init__(self, strength: float) -> None:
-        self.strength = as_setting("strength", strength)
+    def __init__(self, strength: Scalar) -> None:
+        self.strength = _as_strength(strength)
 
     @ag.scope("nn.Tikhonov")
     def __call__(self, model: Model, X: ArrayLike) -> Scalar:

@@ -128,7 +128,7 @@ class Names:
                 f"This {type(model).__name__} has no parameters, or some without a name. Keep "
                 "them in an nn.Module, or in lists, tuples and dicts."
             )
-        paths = {value.item(): path for value, path in zip(walk.parameters, walk.paths)}
+        paths = {value.item(): path for value, path in zip(walk.leaves, walk.paths)}
         self.names = [dotted(paths[number][1:]) for number in sorted(paths)]
         self.ties = {dotted(again[1:]): dotted(first[1:]) for again, first in walk.ties}
         name, count = Counter(self.names).most_common(1)[0]

@@ -1,6 +1,7 @@
 """Local receptive fields, shared weights and subsampling, for images of shape (N, C, H, W)."""
 
 import math
+from typing import Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,7 +17,8 @@ class Conv2d(Module):
     """From `inputs` channels to `outputs` feature maps, each applying its weights to every window.
 
     `size`, `stride` and `padding` (with zeros) are numbers or pairs (rows, columns). `weight` has
-    the shape (outputs, inputs, *size), and is not flipped.
+    the shape (outputs, inputs, *size), and is not flipped. At stride 1, `padding="same"` keeps the
+    image's size; for a window of even size, the odd row and column of zeros come last.
 
     >>> nn.Conv2d(1, 4, 3, stride=2, padding=1)(np.ones((5, 1, 8, 8))).shape
     (5, 4, 4, 4)
@@ -28,17 +30,23 @@ class Conv2d(Module):
         outputs: int,
         size: int | Pair,
         stride: int | Pair = 1,
-        padding: int | Pair = 0,
+        padding: int | Pair | Literal["same"] = 0,
         bias: bool = True,
         *,
-        seed: Seed = 0,
+        seed: Seed | None = None,
         dtype: DTypeLike = np.float64,
     ) -> None:
         shape = as_count("outputs", outputs), as_count("inputs", inputs), *as_pair("size", size)
         weight = initial_weights(shape, math.prod(shape[1:]), seed, dtype)
         self.weight = ag.Value(weight, name="weight")
         self.bias = ag.Value(np.zeros(outputs, dtype), name="bias") if bias else None
-        self.stride, self.padding = as_pair("stride", stride), as_pair("padding", padding, least=0)
+        self.stride = as_pair("stride", stride)
+        if isinstance(padding, str) and (padding, self.stride) != ("same", (1, 1)):
+            raise ValueError(
+                f'padding must be one integer, two, or at stride 1 "same", not {padding!r} at '
+                f"stride {stride}."
+            )
+        self.padding = padding if isinstance(padding, str) else as_pair("padding", padding, least=0)
 
     def __call__(self, x: ArrayLike) -> Array:
         x, (_, channels, height, width) = _as_images(x), self.weight.shape
@@ -49,8 +57,12 @@ class Conv2d(Module):
             )
         with ag.scope(self._title()):
             x = in_dtype(x, self.weight.dtype)
-            if any(self.padding):
-                x = np.pad(x, [(margin, margin) for margin in (0, 0, *self.padding)])
+            if self.padding == "same":
+                margins = [((size - 1) // 2, size // 2) for size in (height, width)]
+            else:
+                margins = [(margin, margin) for margin in self.padding]
+            if margins != [(0, 0), (0, 0)]:
+                x = np.pad(x, [(0, 0), (0, 0), *margins])
             fields = _windows(x, (height, width), self.stride)
             a = np.einsum("nchwij,kcij->nkhw", fields, self.weight, optimize=True)
             return a if self.bias is None else a + self.bias[:, None, None]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 import autograd as ag
 from nn._arguments import Array, ArrayLike, Tree, as_array, as_setting
 from nn._tree import modules_in
+from nn.mode import generator, is_training
 from nn.module import Module
 
 Request = tuple[tuple[int, ...], float]  # a mask's shape, and the rate at which it drops
@@ -40,26 +40,16 @@ class Dropout(Module):
 
     def __call__(self, x: ArrayLike) -> Array:
         x, masks = as_array(x), self._switch.masks if self._switch else None
-        if masks is None or not self.rate:
+        if not self.rate or not (masks or is_training()):
             return x
         with ag.scope("Dropout"):
-            return np.where(masks(x.shape, self.rate), x * (1 / (1 - self.rate)), 0)
+            kept = (
+                masks(x.shape, self.rate) if masks else draw_mask(generator(), x.shape, self.rate)
+            )
+            return np.where(kept, x * (1 / (1 - self.rate)), 0)
 
     def _title(self) -> str:
         return f"Dropout({self.rate})"
-
-
-@contextmanager
-def training(model: Tree, seed: int | np.random.Generator | None = 0) -> Iterator[None]:
-    """Turn on the dropout in `model`. Each call draws new masks, in a sequence fixed by `seed`.
-
-    >>> layer = nn.Dropout(0.5)
-    >>> with nn.training(layer, seed=0):
-    ...     layer(np.ones(4))
-    array([2., 2., 2., 0.])
-    """
-    with masked(model, partial(draw_mask, np.random.default_rng(seed))):
-        yield
 
 
 @contextmanager

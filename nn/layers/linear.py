@@ -9,24 +9,25 @@ from numpy.typing import DTypeLike
 
 import autograd as ag
 from nn._arguments import Array, ArrayLike, Seed, Tree, as_array, as_count, in_dtype
+from nn.mode import as_generator
 from nn.module import Module
 
 
 def initial_weights(
-    shape: tuple[int, ...], fan_in: int | np.ndarray, seed: Seed, dtype: DTypeLike
+    shape: tuple[int, ...], fan_in: int | np.ndarray, seed: Seed | None, dtype: DTypeLike
 ) -> np.ndarray:
     """Normal with variance 1 / fan_in, so that a unit's activation varies as its inputs do."""
     if np.dtype(dtype).kind != "f":
         raise TypeError(f"Weights need a floating-point dtype, not {np.dtype(dtype)}.")
-    return np.random.default_rng(seed).normal(scale=fan_in**-0.5, size=shape).astype(dtype)
+    return as_generator(seed).normal(scale=fan_in**-0.5, size=shape).astype(dtype)
 
 
 class Linear(Module):
     """x @ weight + bias over the last axis of x, computed in the dtype of the weights.
 
-    The weights start normal with variance 1 / fan-in, and the bias at zero. Layers of one shape
-    and one `seed` start alike: give each its own, or all the same generator. Where `mask`, of shape
-    (inputs, outputs), is false there is no connection: that weight is zero and gets no gradient.
+    The weights start normal with variance 1 / fan-in, and the bias at zero. They are drawn from
+    `seed`, or without one from the process's one stream. Where `mask`, of shape (inputs, outputs),
+    is false there is no connection: that weight is zero and gets no gradient.
 
     >>> layer = nn.Linear(3, 2, dtype=np.float32)
     >>> layer.weight.shape, layer(np.ones((5, 3))).shape, layer(np.ones(3)).dtype
@@ -43,7 +44,7 @@ class Linear(Module):
         bias: bool = True,
         *,
         mask: ArrayLike | None = None,
-        seed: Seed = 0,
+        seed: Seed | None = None,
         dtype: DTypeLike = np.float64,
     ) -> None:
         shape = as_count("A layer's size", inputs), as_count("A layer's size", outputs)
@@ -106,7 +107,7 @@ class MLP(Module):
         self,
         sizes: Iterable[int],
         activation: Callable[[Any], Any] = np.tanh,
-        seed: Seed = 0,
+        seed: Seed | None = None,
         dtype: DTypeLike = np.float64,
         *,
         skip: bool = False,
@@ -116,7 +117,7 @@ class MLP(Module):
             raise ValueError(f"An MLP needs at least an input and an output size, not {sizes}.")
         if not callable(activation):
             raise TypeError(f"activation must be a function such as np.tanh, not {activation!r}.")
-        rng = np.random.default_rng(seed)
+        rng = as_generator(seed)
         self.layers = [Linear(*shape, seed=rng, dtype=dtype) for shape in itertools.pairwise(sizes)]
         self.activation = activation
         self.skip = Linear(sizes[0], sizes[-1], bias=False, seed=rng, dtype=dtype) if skip else None

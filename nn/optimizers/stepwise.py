@@ -7,24 +7,28 @@ arrays that is passed in and out, so that a whole step can be compiled and a run
 from __future__ import annotations
 
 import functools
-from abc import ABC, abstractmethod
 from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 import autograd as ag
-from nn._arguments import Array, Tree, as_array, as_parameters, as_setting, in_dtype
+from nn._arguments import Array, Tree, as_array, as_setting, in_dtype
+from nn._tree import roles, without_history
 from nn.module import Module
+from nn.optimizers.stepper import Stepper, refuse_views
+from nn.roles import Role
 
 Rate = float | Callable[[int], float]
 
 
-class Optimizer(ABC):
+class Optimizer:
     """A stepwise rule. `rate` is a number, or a schedule: a function of the steps taken so far.
 
     A gradient whose norm, over all the weights, is above `max_norm` is scaled down to that.
-    A subclass gives `move`, and `memory` if it remembers anything.
+    A subclass gives `move`, or `move_from` if it needs the weights, and `memory` if it remembers
+    anything. Whatever it gives, frozen parameters and buffers stay as they are.
 
     >>> class Sign(nn.Optimizer):
     ...     def move(self, gradient, memory):
@@ -49,9 +53,21 @@ class Optimizer(ABC):
         """What the rule remembers, before the first step."""
         return ()
 
-    @abstractmethod
     def move(self, gradient: Tree, memory: Tree) -> tuple[Any, Any]:
         """What a step at rate 1 takes off the weights, and the next memory."""
+        raise NotImplementedError(f"{type(self).__name__} must define move or move_from.")
+
+    def move_from(self, weights: Tree, gradient: Tree, memory: Tree) -> tuple[Any, Any]:
+        """`move`, for a rule that looks at the weights.
+
+        >>> class Relative(nn.Optimizer):
+        ...     def move_from(self, weights, gradient, memory):
+        ...         return ag.tree_map(lambda w, g: abs(w) * g, weights, gradient), memory
+        >>> optimizer, w = Relative(0.5), np.array([1.0, 4.0])
+        >>> optimizer.update(w, np.ones(2), optimizer.start(w))[0]
+        array([0.5, 2. ])
+        """
+        return self.move(gradient, memory)
 
     def rate_at(self, steps: Any) -> Tree:
         if not callable(self.rate):
@@ -62,6 +78,8 @@ class Optimizer(ABC):
 
     def start(self, weights: Tree) -> Tree:
         """The state before the first step, for a model or any other tree of weights."""
+        if isinstance(weights, Module):
+            refuse_views(weights)
         return np.int64(0), self.memory(weights)
 
     def update(
@@ -69,19 +87,30 @@ class Optimizer(ABC):
     ) -> tuple[Any, Any]:
         """The next weights and state. Under `ag.no_grad()` they are plain arrays.
 
-        A `rate` takes the place of the optimizer's own for this step.
+        Leaves give new leaves, so a loop keeps no graph and its model works with `backward`. Other
+        Values stay differentiable. A `rate` takes the place of the optimizer's own for this step.
         """
         steps, memory = state
         if rate is None:
             rate = self.rate_at(steps)
+        old = ag.leaves(weights)
+        is_trained = [role is Role.TRAINABLE for role in roles(weights, bare=Role.TRAINABLE)]
         if self.max_norm is not None:
-            gradient = _clipped(gradient, self.max_norm)
-        move, memory = self.move(gradient, memory)
+            gradient = _clipped(gradient, self.max_norm, is_trained)
+        move, memory = self.move_from(weights, gradient, memory)
+        trained = iter(is_trained)
+        renews = any(isinstance(w, ag.Value) and w.is_leaf for w in old)
+        if isinstance(rate, ag.Value) and rate.is_leaf:  # `backward` is to reach the rate
+            renews = False
 
         def moved(w: Array, move: Array) -> Tree:
-            return _cast(w - _cast(rate, move) * move, w)
+            if not next(trained):
+                return ag.stop_gradient(w) if isinstance(w, ag.Value) else np.array(w)[()]
+            new = _cast(w - _cast(rate, move) * move, w)
+            return ag.as_leaf(new, getattr(w, "name", None)) if renews else new
 
-        return ag.tree_map(moved, weights, move), (steps + 1, memory)
+        new = ag.tree_map(moved, weights, move)
+        return new, (steps + 1, without_history(memory) if renews else memory)
 
     def stepper(self, model: Tree) -> Stepper:
         """A function that updates `model` in place from its `.grad`s, and clears them.
@@ -94,24 +123,6 @@ class Optimizer(ABC):
         (array([0.5, 1. ]), None)
         """
         return Stepper(self, model)
-
-
-class Stepper:
-    """An optimizer together with its state and the parameters that it updates."""
-
-    def __init__(self, optimizer: Optimizer, model: Tree) -> None:
-        self.optimizer, self.parameters = optimizer, as_parameters(model)
-        self.state = optimizer.start(tuple(self.parameters))
-
-    def __call__(self) -> None:
-        parameters = self.parameters
-        if all(p.grad is None for p in parameters):
-            raise ValueError("No parameter has a gradient: call backward() before each step.")
-        weights = tuple(p.data for p in parameters)
-        gradient = tuple(np.zeros_like(p.data) if p.grad is None else p.grad for p in parameters)
-        weights, self.state = self.optimizer.update(weights, gradient, self.state)
-        for parameter, weight in zip(parameters, weights):
-            parameter.data, parameter.grad = weight, None
 
 
 class SGD(Optimizer):
@@ -182,6 +193,31 @@ class Adam(Optimizer):
         return move, (m, v, m_mass, v_mass)
 
 
+class AdamW(Adam):
+    """`Adam`, whose every step also takes rate · decay · w off each parameter, biases too.
+
+    >>> optimizer, w = nn.AdamW(0.25, decay=0.5), np.array([1.0, -2.0])
+    >>> optimizer.update(w, np.zeros(2), optimizer.start(w))[0]
+    array([ 0.875, -1.75 ])
+    """
+
+    def __init__(
+        self,
+        rate: Rate = 1e-3,
+        decay: float = 0.01,
+        betas: tuple[float, float] = (0.9, 0.999),
+        epsilon: float = 1e-8,
+        *,
+        max_norm: float | None = None,
+    ) -> None:
+        super().__init__(rate, betas, epsilon, max_norm=max_norm)
+        self.decay = as_setting("decay", decay)
+
+    def move_from(self, weights: Tree, gradient: Tree, memory: Tree) -> tuple[Any, Any]:
+        move, memory = self.move(gradient, memory)
+        return ag.tree_map(lambda m, w: m + self.decay * _cast(w, m), move, weights), memory
+
+
 def _scheduled(schedule: Callable[[int], float], steps: Any) -> float:
     return as_setting("The schedule's rate", schedule(int(steps)))
 
@@ -202,10 +238,12 @@ def _on_each_step(schedule: Callable[[int], float]) -> Callable[..., Any]:
     return ag.primitive(rate, lambda g, out, steps: 0 * g, name="schedule")
 
 
-def _clipped(gradient: Tree, max_norm: float) -> Tree:
+def _clipped(gradient: Tree, max_norm: float, is_trained: list[bool]) -> Tree:
     """Clip by the global norm, computed relative to the largest entry so as not to overflow."""
-    parts = [as_array(g).astype(np.float64) for g in ag.leaves(gradient)]
-    largest = functools.reduce(np.maximum, [np.max(np.abs(g), initial=1e-300) for g in parts])
+    parts = [as_array(g).astype(np.float64) for g in compress(ag.leaves(gradient), is_trained)]
+    largest = functools.reduce(
+        np.maximum, [np.max(np.abs(g), initial=1e-300) for g in parts], 1e-300
+    )
     norm = np.sqrt(sum(np.sum(np.square(g / largest)) for g in parts))
     factor = np.minimum(max_norm / np.maximum(norm, 1), largest) / largest
     return ag.tree_map(lambda g: _cast(as_array(g) * factor, g), gradient)

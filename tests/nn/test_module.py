@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import autograd as ag
 import nn
+from nn._tree import MARKS
 
 Pair = namedtuple("Pair", "left right")
 
@@ -61,7 +62,7 @@ def test_a_rebuilt_module_keeps_containers_constants_and_sharing():
     assert_array_equal(new.pair.left["d"].data, [13, 13])
     assert_array_equal(new.inner.mask, np.eye(2))
     assert_array_equal(model.first.data, [0, 0])
-    assert vars(new).keys() == vars(model).keys()
+    assert vars(new).keys() - {MARKS} == vars(model).keys()
 
 
 ONE_ARRAY = np.zeros(2)

@@ -92,11 +92,11 @@ def test_memory_grows_with_the_examples_and_not_with_their_square(penalty):
 def test_a_regularized_convolutional_network_trains_alike_compiled_and_not():
     def trained(compile):
         model = nn.Sequential(
-            nn.Conv2d(2, 2, 2, dtype=np.float32),
+            nn.Conv2d(2, 2, 2, seed=0, dtype=np.float32),
             np.tanh,
             nn.MaxPool2d(),
             nn.Flatten(),
-            nn.Linear(8, 2, dtype=np.float32),
+            nn.Linear(8, 2, seed=0, dtype=np.float32),
         )
         tangents = nn.image_tangents(pixels=0, growth=0)
         penalty = nn.WeightDecay(0.1) + nn.Tikhonov(0.1) + nn.TangentProp(1, tangents)

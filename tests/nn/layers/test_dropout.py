@@ -11,7 +11,9 @@ T = (X[:, 0] > 0).astype(int)
 
 def network():
     dropout = nn.Dropout(0.3)  # used twice, on two shapes
-    return nn.Sequential(dropout, nn.Linear(3, 5), np.tanh, dropout, nn.Linear(5, 2))
+    return nn.Sequential(
+        dropout, nn.Linear(3, 5, seed=0), np.tanh, dropout, nn.Linear(5, 2, seed=0)
+    )
 
 
 def test_it_drops_at_its_rate_and_keeps_the_mean_and_the_dtype():
@@ -24,17 +26,16 @@ def test_it_drops_at_its_rate_and_keeps_the_mean_and_the_dtype():
     assert_array_equal(x.grad, y.data)
 
 
-def test_it_is_on_for_one_model_inside_the_block_alone():
-    model, other = network(), network()
+def test_it_is_on_inside_the_block_alone():
+    model = network()
     off = nn.predict(model, X)
     with pytest.raises(KeyError), nn.training(model, seed=1):
-        first, second = nn.predict(model, X), nn.predict(model, X)
-        assert_array_equal(nn.predict(other, X), off)
+        first, second = model(X).data, model(X).data
         raise KeyError
     assert not np.allclose(first, second) and not np.allclose(first, off)
     assert_array_equal(nn.predict(model, X), off)
     with nn.training(model, seed=1):
-        assert_array_equal(nn.predict(model, X), first)
+        assert_array_equal(model(X).data, first)
 
 
 @ag.no_grad()
@@ -73,10 +74,9 @@ def test_validation_the_regularizer_and_the_callback_see_it_off():
     assert history.loss[0] != pytest.approx(off)
 
 
-@pytest.mark.parametrize("transform", [ag.jit, ag.vmap])
-def test_a_mask_is_never_frozen_into_a_recording(transform):
+def test_vmap_never_gives_each_example_the_same_mask():
     layer = nn.Dropout()
-    function = transform(layer)
+    function = ag.vmap(layer)
     assert_array_equal(function(X), X)
     with nn.training(layer, 0), pytest.raises(ag.TraceError, match="random"):
         function(X)

@@ -106,9 +106,9 @@ def test_a_masked_unit_is_scaled_to_its_own_fan_in():
 
 
 def test_skip_connections_add_to_the_outputs():
-    model = nn.MLP([3, 4, 2], skip=True)
+    model = nn.MLP([3, 4, 2], seed=0, skip=True)
     assert len(model.layers) == 2
-    assert_allclose(model(X).data, nn.MLP([3, 4, 2])(X).data + X @ model.skip.weight.data)
+    assert_allclose(model(X).data, nn.MLP([3, 4, 2], seed=0)(X).data + X @ model.skip.weight.data)
 
 
 def test_a_layer_used_twice_is_printed_and_counted_once():

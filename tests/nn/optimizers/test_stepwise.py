@@ -96,7 +96,7 @@ def test_a_schedule_with_state_moves_on_once_for_each_step(wrap):
 @pytest.mark.parametrize("optimizer", [nn.SGD(0.1, 0.9), nn.Adam(lambda step: 0.1 / (1 + step))])
 def test_a_loop_over_backward_matches_fit(optimizer):
     X, t = GRADIENTS, np.array([0, 1, 1, 0, 1])
-    own, fitted = nn.MLP([3, 4, 2]), nn.MLP([3, 4, 2])
+    own, fitted = nn.MLP([3, 4, 2], seed=0), nn.MLP([3, 4, 2], seed=0)
     own.unused = ag.Value(1.0)
     step = optimizer.stepper(own)
     for _ in range(3):

@@ -1,0 +1,101 @@
+"""What a leaf of a model is for, and how a module remembers that where the leaf cannot show it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+import autograd as ag
+from nn._arguments import ArrayLike
+
+
+class Role(StrEnum):
+    TRAINABLE = "trainable"
+    FROZEN = "frozen"
+    BUFFER = "buffer"
+
+
+class Buffer(ag.Value):
+    """A constant `Value` that a model updates in place. It is saved, but never trained or decayed.
+
+    A write to it reaches the caller's model through `ag.grad` and `ag.jit`.
+
+    >>> class Counter(nn.Module):
+    ...     def __init__(self):
+    ...         self.rows = nn.Buffer(0)
+    ...     def __call__(self, x):
+    ...         self.rows[...] = self.rows + len(x)
+    ...         return x
+    >>> counter = Counter()
+    >>> y = ag.jit(counter)(np.ones((5, 2)))
+    >>> counter.rows.item(), counter.parameters()
+    (5.0, [])
+    """
+
+    __slots__ = ()
+
+    def __init__(self, data: ArrayLike, name: str | None = None) -> None:
+        # Always an array, since `+=` does not change a scalar in place.
+        super().__init__(np.asarray(ag.Value(data).data), name)
+        _make_constant(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.data, self.name)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Buffer:
+        return type(self)(self.data, self.name)
+
+
+def _make_constant(leaf: ag.Value) -> ag.Value:
+    leaf.__setstate__((False, None))  # no leaf for `backward`, and no gradient
+    return leaf
+
+
+def in_role(data: ArrayLike, role: Role, name: str | None = None) -> ag.Value:
+    """A new Value that shows its role by itself."""
+    if role is Role.BUFFER:
+        return Buffer(data, name)
+    return _make_constant(ag.Value(data, name)) if role is Role.FROZEN else ag.Value(data, name)
+
+
+def cut_history(buffer: ag.Value) -> None:
+    """Make a buffer constant again, after something that has a gradient was written to it."""
+    ag.Value.__init__(buffer, buffer.data, buffer.name)
+    _make_constant(buffer)
+
+
+@dataclass(eq=False, slots=True)
+class Mark:
+    """Notes that a place in a module holds a leaf. The places of a tied leaf share one."""
+
+    role: Role
+    takes_anything: bool = False  # and otherwise only a Value or an array is a leaf here
+    built_around: int | None = None  # the id of a leaf that came from a transform
+    is_pinned: bool = False  # that leaf has the role even if it is constant
+    was_plain: bool = False  # the user set the place to plain numbers
+
+
+def role_of(leaf: object, mark: Mark | None = None) -> Role:
+    """A Value shows its role, except in a trace, which tracks every float. Then the mark tells."""
+    marked = mark.role if mark else Role.TRAINABLE
+    if not isinstance(leaf, ag.Value) or (
+        mark and mark.is_pinned and mark.built_around == id(leaf)
+    ):
+        return marked
+    if issubclass(type(leaf), Buffer):
+        return Role.BUFFER
+    if leaf.is_constant:
+        return Role.BUFFER if marked is Role.BUFFER else Role.FROZEN
+    return marked if marked is Role.TRAINABLE or not is_new_leaf(leaf) else Role.TRAINABLE
+
+
+def is_new_leaf(leaf: object) -> bool:
+    """Whether `ag.Value` made this. It is `is_leaf`, but holds under `no_grad` too."""
+    if not isinstance(leaf, ag.Value) or leaf.is_constant:
+        return False
+    with ag.no_grad():  # in which only the copy of a leaf has a gradient
+        twin: Any = leaf.__deepcopy__({})
+    return not twin.is_constant
