@@ -26,7 +26,7 @@ lint: .venv/.installed
 
 # JupyterLab hides saved drawings until their notebook is trusted.
 notebooks: .venv/.notebooks-installed
-	$(BIN)/jupyter-trust notebooks/[1-7]_*.ipynb
+	$(BIN)/jupyter-trust notebooks/[1-9]_*.ipynb
 	$(BIN)/jupyter-lab notebooks/1_values.ipynb --ServerApp.root_dir=. $(ARGS)
 
 # Runs every cell, with its assertions, and saves nothing. The matrices are small, and on a busy

@@ -14,6 +14,7 @@ from nn.analysis.curvature import (
     hessian_diagonal,
     hessian_product,
 )
+from nn.analysis.laplace import Laplace
 from nn.images import image_tangents, rotate, scale, shift_down, shift_right
 from nn.io.models import load, save
 from nn.jacobian import input_jacobian
@@ -34,6 +35,7 @@ from nn.losses import (
     one_hot,
     squared_error,
 )
+from nn.mixture import mixture_nll, mixture_parameters
 from nn.mode import generator, is_training, training
 from nn.module import Module
 from nn.optimizers.scipy import LBFGS, ConjugateGradient, Newton
@@ -60,6 +62,7 @@ __all__ = [
     "Embedding",
     "Flatten",
     "History",
+    "Laplace",
     "LayerNorm",
     "Linear",
     "MaxPool2d",
@@ -89,6 +92,8 @@ __all__ = [
     "input_jacobian",
     "is_training",
     "load",
+    "mixture_nll",
+    "mixture_parameters",
     "noise_precision",
     "one_hot",
     "predict",
