@@ -6,7 +6,7 @@ import numpy as np
 
 import autograd as ag
 from nn._tree import MARKS, ModuleBase, Walk, dotted, flatten, marks_in, unflatten, untrained
-from nn.roles import Mark, Role, in_role, is_new_leaf, role_of
+from nn.roles import Mark, Role, as_weights, in_role, is_new_leaf, is_numbers, role_of
 
 
 class _Foreign:
@@ -119,20 +119,9 @@ def _succeeding(old: Any, mark: Mark | None, new: Any) -> tuple[Any, Any]:
         return ag.stop_gradient(new), Mark(role)
     if mark and mark.takes_anything:
         return new, mark
-    if not (isinstance(old, ag.Value) and _is_numbers(new)):
+    if not (isinstance(old, ag.Value) and is_numbers(new)):
         return new, marks_in(new) or None
-    numbers = np.asarray(new)
-    if numbers.dtype.kind != "f" or not hasattr(new, "__array__"):
-        numbers = numbers.astype(old.dtype)
-    return in_role(numbers[()], role, old.name), Mark(role, was_plain=True)
-
-
-def _is_numbers(thing: object) -> bool:
-    if type(thing) in (list, tuple):
-        return bool(thing) and all(not isinstance(x, ag.Value) and _is_numbers(x) for x in thing)  # type: ignore[attr-defined]
-    if hasattr(type(thing), "__array__"):
-        return np.asarray(thing).dtype.kind in "fiub"
-    return type(thing) in (int, float)
+    return in_role(as_weights(new, old.dtype)[()], role, old.name), Mark(role, was_plain=True)
 
 
 def _describe(layer: object) -> str:

@@ -61,6 +61,23 @@ def in_role(data: ArrayLike, role: Role, name: str | None = None) -> ag.Value:
     return _make_constant(ag.Value(data, name)) if role is Role.FROZEN else ag.Value(data, name)
 
 
+def is_numbers(thing: Any) -> bool:
+    """Whether this is a real number or a plain array of them, perhaps written as a list."""
+    if type(thing) in (list, tuple):
+        return bool(thing) and all(map(is_numbers, thing)) and len(set(map(np.shape, thing))) == 1
+    if hasattr(type(thing), "__array__") and not isinstance(thing, ag.Value):
+        return np.asarray(thing).dtype.kind in "fiub"
+    return type(thing) in (int, float)
+
+
+def as_weights(numbers: Any, dtype: np.dtype) -> np.ndarray:
+    """An array of floats keeps its dtype. Other numbers get this one."""
+    array = np.asarray(numbers)
+    return (
+        array if array.dtype.kind == "f" and hasattr(numbers, "__array__") else array.astype(dtype)
+    )
+
+
 def cut_history(buffer: ag.Value) -> None:
     """Make a buffer constant again, after something that has a gradient was written to it."""
     ag.Value.__init__(buffer, buffer.data, buffer.name)

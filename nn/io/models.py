@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn._arguments import Tree, Weights, weights_of
+from nn._arguments import Tree, Weights, as_floats, weights_of
 from nn._tree import Walk, dotted, with_constants
 from nn.io.description import CONSTANTS, Description, describe
-from nn.io.restoring import Restorer
+from nn.io.restoring import Restorer, data_at
 from nn.io.safetensors import Archive, FilePath, read
 from nn.module import Module
+from nn.roles import as_weights, is_numbers
 
 WEIGHTS, DESCRIPTION = "weights/", "description"
 
@@ -25,7 +26,7 @@ WEIGHTS, DESCRIPTION = "weights/", "description"
 def save(model: Tree, path: FilePath) -> None:
     """Write `model` to a safetensors file, which is never left half written.
 
-    That is its parameters, all the other data that it holds, and the names of its code.
+    That is its parameters and buffers, all the other data that it holds, and the names of its code.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -53,7 +54,9 @@ def load(path: FilePath, like: Tree, *, same_code: bool = True) -> Tree:
     True
     """
     archive = read(path)
-    weights = iter(Names(like).find(archive, WEIGHTS, weights_of(like)))
+    names, held = Names(like), _held_as_constants(archive, like)
+    archive.arrays.update({WEIGHTS + name: weight for name, weight in held.items()})
+    weights = iter(names.find(archive, WEIGHTS, weights_of(like)))
     values: dict[int, ag.Value] = {}  # one that a list or a dict holds twice stays one
 
     def loaded(leaf: Any) -> Tree:
@@ -69,6 +72,7 @@ def load(path: FilePath, like: Tree, *, same_code: bool = True) -> Tree:
     if DESCRIPTION not in archive.arrays:
         return _with_version_1_constants(archive, model)
     restorer = Restorer(description_in(archive, model), same_code=same_code)
+    restorer.kept = {id(x) for name, x in zip(names.names, ag.leaves(model)) if name in held}
     model = restorer.model(model)
     if same_code:
         _check_places(path, restorer.new_arrays)
@@ -78,6 +82,21 @@ def load(path: FilePath, like: Tree, *, same_code: bool = True) -> Tree:
             error.add_note("If you have changed the model's code on purpose, pass same_code=False.")
         raise error
     return model
+
+
+def _held_as_constants(archive: Archive, like: Tree) -> dict[str, np.ndarray]:
+    """Parameters of `like` that the file has as data: one set to an array once became constant."""
+    walk, held = Walk(_holding(like)), {}
+    saved = description_in(archive, like) if DESCRIPTION in archive.arrays else None
+    for path, leaf, mark in zip(walk.paths, walk.leaves, walk.marks):
+        if WEIGHTS + (name := dotted(path[1:])) in archive.arrays:
+            continue
+        data = data_at(saved, path[1:]) if saved else archive.arrays.get(CONSTANTS + name)
+        if data is None and not saved and mark and mark.was_plain:
+            data = leaf.data  # version 1 leaves to `like` what it does not hold
+        if is_numbers(data):
+            held[name] = as_weights(data, as_floats(leaf).dtype)
+    return held
 
 
 def description_arrays(model: Tree) -> dict[str, np.ndarray]:
@@ -96,7 +115,8 @@ def description_in(archive: Archive, like: Tree) -> Description:
 def _with_version_1_constants(archive: Archive, model: Tree) -> Tree:
     """Version 1 has no description, only the arrays in attributes, lists and dicts, by name."""
     holder, saved = _holding(model), archive.group(CONSTANTS)
-    places = {dotted(path[1:]) for path, _ in Walk(holder).constants}
+    walk = Walk(holder)
+    places = {dotted(path[1:]) for path in [*dict(walk.constants), *walk.paths]}
     _check_places(archive.path, sorted(saved.keys() - places))
     return with_constants(holder, {f"model.{name}": x[()] for name, x in saved.items()}).model
 

@@ -6,6 +6,7 @@ No class or function is ever looked up by a name in a file: each comes from the 
 import copy
 import functools
 import json
+from collections.abc import Iterator
 from types import CellType, FunctionType, MemberDescriptorType, MethodType
 from typing import Any
 
@@ -31,6 +32,7 @@ class Restorer:
         self.saved, self.in_place, self.same_code = saved, in_place, same_code
         self.faults: list[str] = []
         self.new_arrays: list[str] = []  # the attributes of modules that the model lacked
+        self.kept: set[int] = set()  # the ids of parameters whose numbers the file has as data
         self.made: dict[int, Any] = {}
         self.taken: dict[int, Any] = {}
 
@@ -38,6 +40,9 @@ class Restorer:
         return self.thing(self.saved.root, like, ())
 
     def thing(self, node: Node, like: object, path: Path) -> Any:
+        if id(like) in self.kept:
+            self.thing(node, _ABSENT, path)  # a later node may refer to it
+            return like
         if type(node) in PLAIN:
             self.drop(like, path, repr(node))
             return node
@@ -167,6 +172,26 @@ class Restorer:
 
     def differ(self, path: Path, theirs: str, ours: str) -> None:
         self.faults.append(f"{dotted(path) or 'it'} is {theirs} in the file, {ours} in the model")
+
+
+def data_at(saved: Description, path: Path) -> object:
+    """The data that a description has at the end of a path, or else None."""
+    node = saved.root
+    for step in path:
+        parts = node.get("parts", ()) if type(node) is dict else ()
+        node = next((part for key, part in parts if key == step), None)
+    if type(node) is dict and node["kind"] == "same":
+        node = next(x for x in _nodes(saved.root) if x.get("id") == node["id"])
+    thing = Restorer(saved).thing(node, _ABSENT, path)
+    return None if thing is _ABSENT else thing
+
+
+def _nodes(node: Node) -> Iterator[Node]:
+    """The nodes in a description that are JSON objects, in the order in which they were made."""
+    if type(node) is dict:
+        yield node
+        for _, part in node.get("parts", ()):
+            yield from _nodes(part)
 
 
 def _form(like: object) -> Form:

@@ -164,3 +164,20 @@ def test_a_matrix_is_no_bias_whatever_its_name():
     model.b, model.b1, model.bias = ag.Value(np.ones((2, 3))), ag.Value([5.0]), ag.Value(7.0)
     assert nn.WeightDecay(2.0)(model).item() == 6
     assert nn.WeightDecay(0.0, biases=2.0)(model).item() == 25 + 49
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, ag.jit])
+@ag.no_grad()
+def test_weight_decay_is_differentiable_by_its_strengths(wrap):
+    model = nn.MLP([1, 1, 1])
+    model.layers[0].weight, model.layers[1].weight, model.layers[1].bias = [[2]], [[4]], [6]
+    model.scale = nn.Buffer([[100]])
+
+    def slope(make, strength):
+        return wrap(ag.grad(lambda s: make(s)(model)))(strength).tolist()
+
+    assert slope(nn.WeightDecay, 0.5) == 10
+    assert slope(nn.WeightDecay, np.ones(2)) == [2, 8]
+    assert slope(lambda s: nn.WeightDecay([1, s], biases=s), 0.0) == 26
+    with pytest.raises(ValueError, match="strength must lie"):
+        slope(nn.WeightDecay, -1.0)

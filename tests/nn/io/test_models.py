@@ -147,7 +147,7 @@ def test_a_save_keeps_links_and_permissions_and_no_draft(path):
 
 
 def train(**settings):
-    model = nn.MLP([2, 3, 2])
+    model = nn.MLP([2, 3, 2], seed=0)
     usual = {"optimizer": nn.Adam(0.1), "epochs": 6, "batch_size": 5, "validation": (X, 1 - T)}
     return model, nn.fit(model, X, T, **usual | settings)
 
@@ -170,7 +170,7 @@ def test_a_resumed_run_equals_an_unbroken_one(path, optimizer, dtype, bits, comp
                 raise KeyboardInterrupt
             return X + rng.normal(size=X.shape) / 10
 
-        model = nn.Sequential(nn.Dropout(0.2), nn.MLP([2, 3, 2], dtype=dtype))
+        model = nn.Sequential(nn.Dropout(0.2), nn.MLP([2, 3, 2], seed=0, dtype=dtype))
         more |= {"optimizer": optimizer, "seed": np.random.Generator(bits(1)), "compile": compile}
         history = nn.fit(model, X, T, epochs=5, batch_size=4, augment=augment, **more)
         return model, history, len(batches)
@@ -255,7 +255,7 @@ class TestCopies:
             step()
             return model
 
-        model = nn.Sequential(nn.Dropout(), nn.MLP([2, 3, 2], nn.relu))
+        model = nn.Sequential(nn.Dropout(), nn.MLP([2, 3, 2], nn.relu, seed=0))
         step = optimizer.stepper(model)
         advance(model, step)
         assert_same(advance(*clone((model, step))), advance(model, step))
@@ -308,3 +308,46 @@ def test_a_version_1_file_with_constants_loads():
     loaded = nn.load(FIXTURES / "constants-v1.safetensors", like=Standardised())
     assert (loaded.mean.tolist(), loaded.scale) == ([2, 4], np.sqrt(3.5))
     assert loaded.layer.mask.tolist() == [[True, False], [False, True]]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_parameter_that_a_file_holds_as_a_constant_loads(version):
+    like = nn.MLP([2, 2, 2, 1])
+    like.layers[0].weight, like.layers[2].bias = np.zeros((2, 2)), None
+    like.gain = ag.Value(0.0)
+    like.gain = 7.0 if version == 1 else 0.0  # version 1 holds no Python numbers
+    file = FIXTURES / f"plain-weights-v{version}.safetensors"
+    loaded = nn.load(file, like)
+    first, second, _ = loaded.layers
+    assert first.weight.tolist() == second.weight.tolist() == [[1, 2], [3, 4]]
+    assert (first.bias.tolist(), loaded.gain.item()) == ([5, 6], 7)
+    assert [p.is_leaf for p in loaded.parameters()] == [True] * 6
+    like.layers[0].bias = np.zeros(3)
+    with pytest.raises(ValueError, match=r"layers\.0\.bias has shape \(2,\) in the file"):
+        nn.load(file, like)
+
+
+@pytest.mark.parametrize("remake", [lambda m: m, ag.no_grad()(ag.jit(lambda m: m))])
+def test_buffers_are_saved_and_stay_buffers(path, remake):
+    def make():
+        return Parts(norm=nn.BatchNorm(2), counts=[nn.Buffer(0)])
+
+    model = make()
+    with nn.training(model):
+        model.norm(X)
+    model.counts[0] += 3
+    nn.save(remake(model), path)
+    loaded = nn.load(path, make())
+    assert_array_equal(loaded.norm(X).data, model.norm(X).data)
+    assert type(loaded.counts[0]) is nn.Buffer and loaded.counts[0] == 3
+    assert len(loaded.parameters()) == 2 and loaded.norm.mean.is_constant
+
+
+def test_the_oldest_files_leave_weights_that_were_set_to_arrays_to_like():
+    like, file = nn.MLP([2, 2, 2, 1]), FIXTURES / "omitted-weights-v1.safetensors"
+    like.layers[2].bias = None
+    with pytest.raises(ValueError, match=r"layers\.0\.weight is only in the model"):
+        nn.load(file, like)
+    like.layers[0].weight = like.layers[1].weight = np.eye(2)
+    like.layers[0].bias = np.array([5, 6])
+    assert nn.load(file, like).layers[0].bias.tolist() == [5, 6]

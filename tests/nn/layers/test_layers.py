@@ -1,7 +1,11 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
 from scipy.signal import correlate
 from scipy.special import expit, log_expit
 
@@ -192,3 +196,30 @@ def test_pooling_reduces_each_whole_window(layer, pool, size, stride):
 def test_bad_layers_and_images_name_their_cause(call, error, cause):
     with pytest.raises(error, match=cause):
         call()
+
+
+@pytest.mark.parametrize("size", [1, 3, 4, (2, 5)])
+def test_same_padding_keeps_the_size_and_puts_the_odd_zeros_last(size):
+    layer, image = nn.Conv2d(1, 1, size, padding="same"), np.arange(12.0).reshape(3, 4)
+    expected = ndimage.correlate(
+        image,
+        layer.weight.data[0, 0],
+        mode="constant",
+        origin=[n % 2 - 1 for n in layer.weight.shape[2:]],
+    )
+    assert_allclose(layer(image[None, None]).data[0, 0], expected)
+
+
+@pytest.mark.parametrize(("stride", "padding"), [(2, "same"), (1, "full")])
+def test_other_paddings_by_name_are_refused(stride, padding):
+    with pytest.raises(ValueError, match='at stride 1 "same"'):
+        nn.Conv2d(1, 1, 3, stride, padding)
+
+
+def test_unseeded_layers_differ_and_a_script_repeats():
+    script = (
+        "import nn; layers = [nn.Linear(1, 1), nn.MLP([1, 1]), nn.Conv2d(1, 1, 1)] "
+        "+ [nn.Linear(1, 1)]; print(*[layer.parameters()[0].item() for layer in layers])"
+    )
+    first, second = (subprocess.check_output([sys.executable, "-c", script]) for _ in range(2))
+    assert first == second and len(set(first.split())) == 4

@@ -29,7 +29,7 @@ def minimise(function, model, optimizer, **settings):
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-6), (np.float32, 2e-3)])
 def test_ridge_regression_reaches_its_closed_form(optimizer, dtype, tolerance):
-    model = nn.Linear(3, 1, bias=False, dtype=dtype)
+    model = nn.Linear(3, 1, bias=False, seed=0, dtype=dtype)
     settings = {"regularizer": nn.WeightDecay(0.5), "optimizer": optimizer}
     history = nn.fit(model, X, T, loss=nn.squared_error, **settings)
     ridge = np.linalg.solve(X.T @ X / 20 + 0.5 * np.eye(3), X.T @ T / 20)
@@ -41,7 +41,7 @@ def test_ridge_regression_reaches_its_closed_form(optimizer, dtype, tolerance):
 
 @pytest.mark.parametrize("epochs", [0, 1, 4])
 def test_an_epoch_is_one_iteration(optimizer, epochs):
-    model, seen = nn.MLP([3, 4, 1]), []
+    model, seen = nn.MLP([3, 4, 1], seed=0), []
 
     def callback(model, history):
         seen.append(nn.squared_error(model(X), T).item())
@@ -53,7 +53,7 @@ def test_an_epoch_is_one_iteration(optimizer, epochs):
 
 
 def test_early_stopping_restores_the_best_iterate(optimizer):
-    model = nn.MLP([3, 4, 1])
+    model = nn.MLP([3, 4, 1], seed=0)
     settings = {"validation": (X, T / 3), "patience": 3, "optimizer": optimizer, "compile": False}
     history = nn.fit(model, X, T, loss=nn.squared_error, **settings)
     assert len(history.loss) == history.best_epoch + 4

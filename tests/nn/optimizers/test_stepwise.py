@@ -147,3 +147,30 @@ def test_max_norm_scales_the_whole_gradient_down_and_never_up(wrap, size):
 def test_an_optimizer_that_is_given_parameters_says_what_it_takes():
     with pytest.raises(TypeError, match="takes its rate first"):
         nn.Adam(nn.Linear(1, 1).parameters(), 1e-3)
+
+
+def test_adamw_is_adam_after_shrinking_every_parameter():
+    plain, decayed = nn.Adam(0.1), nn.AdamW(0.1, decay=0.5)
+    w = expected = np.float32([1, -2, 3])
+    state, adams = decayed.start(w), plain.start(w)
+    for gradient in GRADIENTS:
+        w, state = decayed.update(w, gradient, state)
+        expected, adams = plain.update(expected * 0.95, gradient, adams)
+    assert w.dtype == np.float32
+    assert_allclose(w, expected, rtol=1e-5)
+
+
+def test_a_rule_that_sees_the_weights_still_leaves_frozen_ones_alone():
+    class Shrink(nn.Optimizer):
+        def move_from(self, weights, gradient, memory):
+            return weights, memory
+
+    model = nn.Linear(1, 1)
+    model.weight, model.bias = [[4]], ag.stop_gradient(ag.Value([4.0]))
+    optimizer = Shrink(0.5)
+    model, _ = ag.jit(optimizer.update)(model, model, optimizer.start(model))
+    model([1.0]).backward()
+    optimizer.stepper(model)()
+    assert (model.weight.item(), model.bias.item()) == (1, 4)
+    with pytest.raises(NotImplementedError, match="move or move_from"):
+        nn.Optimizer(0.5).update(1.0, 1.0, optimizer.start(1.0))
