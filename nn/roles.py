@@ -78,10 +78,11 @@ def as_weights(numbers: Any, dtype: np.dtype) -> np.ndarray:
     )
 
 
-def cut_history(buffer: ag.Value) -> None:
-    """Make a buffer constant again, after something that has a gradient was written to it."""
-    ag.Value.__init__(buffer, buffer.data, buffer.name)
-    _make_constant(buffer)
+def cut_history(leaf: ag.Value, role: Role) -> None:
+    """Make a computed Value a new leaf in place, or in another role than trainable a constant."""
+    grad = leaf.grad
+    ag.Value.__init__(leaf, leaf.data, leaf.name)
+    leaf.__setstate__((True, grad) if role is Role.TRAINABLE else (False, None))
 
 
 @dataclass(eq=False, slots=True)

@@ -27,6 +27,10 @@ class Stepper:
         self.optimizer, self.model = optimizer, model
         self.parameters, self.roles = as_parameters(model), roles(model)
         self.paths = Walk(model).paths if isinstance(model, Module) else []
+        # As under `ag.grad`, no gradient flows on from a parameter to what it was computed from.
+        for parameter in self._in_role(Role.TRAINABLE) if self.paths else ():
+            if not is_new_leaf(parameter):
+                cut_history(parameter, Role.TRAINABLE)
         self.state = optimizer.start(tuple(self.parameters))
 
     def __call__(self) -> None:
@@ -36,7 +40,7 @@ class Stepper:
             raise ValueError("No parameter has a gradient: call backward() before each step.")
         for buffer in self._in_role(Role.BUFFER):
             if not buffer.is_constant:
-                cut_history(buffer)
+                cut_history(buffer, Role.BUFFER)
         weights = tuple(p.data for p in self.parameters)
         gradient = tuple(
             np.zeros_like(w) if p.grad is None else p.grad for p, w in zip(self.parameters, weights)

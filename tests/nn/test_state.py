@@ -190,6 +190,16 @@ def test_a_tie_by_a_view_raises(view):
             begin(model)
 
 
+def test_a_parameter_that_is_computed_from_another_is_its_own_in_each_loop():
+    def make():
+        model = Network()
+        model.last.weight = 0.5 * model.first.weight.T
+        return model
+
+    optimizer = nn.SGD(0.1)
+    assert_allclose(vector(by_update(make(), optimizer)), vector(by_backward(make(), optimizer)))
+
+
 @pytest.mark.parametrize("numbers", [np.ones(3), [1, 1, 1], np.ones(6, int)[::2], (1.0, 1.0, 1.0)])
 def test_a_leaf_that_is_set_to_plain_numbers_keeps_its_role(numbers):
     model = Network()
