@@ -32,6 +32,7 @@ from autograd.transforms.curvature import hessian, hessian_diagonal, hessian_ope
 from autograd.transforms.forward import jvp
 from autograd.transforms.jacobian import jacobian
 from autograd.transforms.reverse import grad, value_and_grad, vjp
+from autograd.transforms.rows import row_dependence
 from autograd.transforms.substitution import substituting
 from autograd.transforms.vmap import vmap
 from autograd.util.scopes import scope
@@ -69,6 +70,7 @@ __all__ = [
     "noise",
     "primitive",
     "register_tree",
+    "row_dependence",
     "scope",
     "sigmoid",
     "softmax",
