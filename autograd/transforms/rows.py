@@ -175,4 +175,6 @@ def _are_same_keywords(step: Step, twin: Step) -> bool:
     if step.kwargs.keys() != twin.kwargs.keys():
         return False
     pairs = [(x, twin.kwargs[name]) for name, x in step.kwargs.items() if name != "shape"]
-    return all(x is y or (isinstance(x, _PLAIN) and type(y) is type(x) and x == y) for x, y in pairs)
+    return all(
+        x is y or (isinstance(x, _PLAIN) and type(y) is type(x) and x == y) for x, y in pairs
+    )

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import autograd as ag
 import nn
-from autograd.testing import REAL, Domain, check_operation
-from autograd.testing.strategies import Form
+from autograd.testing.factory import check_operation
+from autograd.testing.strategies import REAL, Domain, Form
 
 SIZES = st.integers(1, 3)
 eager_and_compiled = pytest.mark.parametrize("transform", [lambda f: f, ag.jit])
