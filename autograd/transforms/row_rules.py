@@ -128,7 +128,7 @@ def _shape(step: Step, args: list[Operand], size: int) -> State:
 
 def _stacked(step: Step, args: list[Operand], size: int) -> State:
     stack = max(len(arg.shape) - core for arg, core in zip(args, step.op.core))
-    products = _PRODUCTS.get(step.op.name, [{}] * len(args))
+    products = _PRODUCTS.get(step.op.name) or ({},) * len(args)
 
     def placed(arg: Operand, core: int, product: dict[int, int | None]) -> State:
         axis = arg.state.axis - len(arg.shape)
@@ -177,7 +177,7 @@ def _axes_of_part(
     items = index if ... in index else (*index, ...)
     sources: list[int | None] = []  # for each axis of the part
     picked, axis = [], 0
-    for item in [each for item in items for each in (rest if item is ... else [item])]:
+    for item in [each for part in items for each in (rest if part is ... else [part])]:
         if item is indexing.ARRAY:
             picked.append(axis)
         elif item is None or type(item) is slice:

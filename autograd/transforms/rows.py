@@ -96,7 +96,7 @@ class _Walk:
         return state if state in (NONE, SUM, MEAN, MIXED) else UNKNOWN
 
     def outputs(self, graph: Graph, twin: Graph, inputs: Sequence[State]) -> list[Operand]:
-        if list(map(len, graph)) != list(map(len, twin)):
+        if (len(graph.steps), len(graph.outputs)) != (len(twin.steps), len(twin.outputs)):
             return [Operand(UNKNOWN, ())] * len(graph.outputs)
         known = [Operand(state, spec.shape) for state, spec in zip(inputs, graph.inputs)]
 

@@ -6,7 +6,6 @@ laid out as by `ag.flatten(model)`. Under `ag.no_grad()` the results are plain a
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -14,14 +13,8 @@ import numpy as np
 
 import autograd as ag
 from nn._arguments import Array, ArrayLike, Loss, Model, Penalty, Scalar, as_array, as_floats
-from nn._tree import holds_parameters
-from nn.layers.activations import relu, sigmoid, softplus
-from nn.layers.convolution import AvgPool2d, Conv2d, Flatten, MaxPool2d
-from nn.layers.linear import MLP, Linear, Sequential
-from nn.losses import binary_cross_entropy, cross_entropy, gaussian_nll, squared_error
+from nn.losses import cross_entropy
 
-ROWWISE_LAYERS = (Linear, Conv2d, MaxPool2d, AvgPool2d, Flatten)
-ROWWISE_LOSSES = (squared_error, gaussian_nll, binary_cross_entropy)
 MAX_WEIGHTS = 1 << 14  # `ag.hessian` raises above this
 BLOCK_ENTRIES = 1 << 22  # in the gradients of one block of examples
 
@@ -90,7 +83,7 @@ def gauss_newton(
 
     It is Σ BᵀMB over the examples, where B = ∂a/∂w and M = ∂²loss/∂a² for the output activations
     a, and so is positive semidefinite for a convex loss. A regularizer adds its exact Hessian.
-    It is several times quicker for one output, with `nn`'s own layers, activations and losses.
+    It is several times quicker for one output, where the loss is a sum over the examples.
 
     >>> with ag.no_grad():
     ...     G = nn.gauss_newton(nn.MLP([1, 2, 2]), [[3.0]], [0])
@@ -101,9 +94,11 @@ def gauss_newton(
     if w.size > MAX_WEIGHTS or not _is_sum_over_rows(model, X, t, loss):
         return ag.hessian(error)(w)
     # With one output for each row, M is diagonal, and each row of B takes one gradient.
-    X, with_weights = as_array(X), ag.flatten(model)[1]
+    X, at_weights = as_array(X), _moving(model)
     M = ag.hvp(lambda a: loss(a, t))(model(X), np.ones((len(X), 1)))
-    gradients = ag.vmap(ag.grad(lambda w, x: with_weights(w)(x[None])), in_axes=(None, 0))
+    gradients = ag.vmap(
+        ag.grad(lambda w, x: at_weights(w, lambda m: m(x[None]))), in_axes=(None, 0)
+    )
     G: Any = 0.0 if regularizer is None else hessian(model, X, t, lambda a, t: 0.0, regularizer)
     rows = max(1, BLOCK_ENTRIES // w.size)
     for at in range(0, len(X), rows):
@@ -114,22 +109,33 @@ def gauss_newton(
 
 def _is_sum_over_rows(model: Model, X: ArrayLike, t: ArrayLike, loss: Loss) -> bool:
     """Whether the error is known to be a sum of terms, each of a single output of one example."""
-    named = loss.func if isinstance(loss, functools.partial) else loss
-    if named not in ROWWISE_LOSSES or holds_parameters(loss) or not _is_rowwise(model):
+    # A Value among the data might depend on the weights, and so might the loss by itself.
+    if any(isinstance(x, ag.Value | dict) for x in (X, t)):
         return False
-    X, t = as_array(X), as_array(t)  # a Value among them might depend on the weights
-    return type(X) is type(t) is np.ndarray and X.ndim > 1 and model(X).shape[1:] == (1,)
+    a = model(X)
+    if type(X) is tuple or getattr(a, "shape", ())[1:] != (1,):
+        return False
+    X = as_array(X)
+    if type(X) is not np.ndarray or X.ndim < 2:
+        return False
+    w, at_weights = ag.flatten(model)[0], _moving(model)
+    by_weights = ag.row_dependence(
+        lambda w: at_weights(w, lambda _: loss(a, t)), w, derivative=True
+    )
+    by_outputs = ag.row_dependence(lambda a: loss(a, t), a, derivative=True)
+    return (by_weights, by_outputs, ag.row_dependence(model, X)) == ("none", "sum", "rows")
 
 
-def _is_rowwise(layer: object) -> bool:
-    """Whether a layer is known to treat each row by itself. A subclass might not."""
-    if type(layer) is MLP:
-        return all(map(_is_rowwise, filter(None, [*layer.layers, layer.activation, layer.skip])))
-    if type(layer) is Sequential:
-        return all(map(_is_rowwise, layer.layers))
-    if isinstance(layer, np.ufunc):
-        return layer.signature is None  # elementwise
-    return type(layer) in ROWWISE_LAYERS or layer in (relu, sigmoid, softplus)
+def _moving(model: Model) -> Callable[[Array, Callable[[Model], Any]], Any]:
+    """Calls a function of the model at other weights, which closures over the model see too."""
+    with_weights = ag.flatten(model)[1]
+    values = [p if isinstance(p, ag.Value) else ag.Value(as_floats(p)) for p in ag.leaves(model)]
+
+    def at_weights(w: Array, function: Callable[[Model], Any]) -> Any:
+        with ag.substituting(values, ag.leaves(moved := with_weights(w))):
+            return function(moved)
+
+    return at_weights
 
 
 def gauss_newton_product(
@@ -159,21 +165,19 @@ def _error(
     linearised: bool = False,
 ) -> tuple[Callable[[Array], Scalar], Array]:
     """The error as a function of a vector of weights, and the vector that the model has now."""
-    now, with_weights = ag.flatten(model)
-    values = [p if isinstance(p, ag.Value) else ag.Value(as_floats(p)) for p in ag.leaves(model)]
+    now, at_weights = ag.flatten(model)[0], _moving(model)
 
     def outputs(w: Array) -> Array:
-        with ag.substituting(values, ag.leaves(moved := with_weights(w))):
-            return moved(X)
+        return at_weights(w, lambda moved: moved(X))
 
     def to_first_order(w: Array) -> Array:
         a, change = ag.jvp(outputs, (now,), (w - now,))
         return a + change
 
-    # The loss and the regularizer may close over the model.
     def error(w: Array) -> Scalar:
         a = to_first_order(w) if linearised else outputs(w)
-        with ag.substituting(values, ag.leaves(moved := with_weights(w))):
-            return loss(a, t) if regularizer is None else loss(a, t) + regularizer(moved, X)
+        if regularizer is None:
+            return at_weights(w, lambda _: loss(a, t))
+        return at_weights(w, lambda moved: loss(a, t) + regularizer(moved, X))
 
     return error, now
