@@ -107,6 +107,7 @@ class Optimizer:
             if not next(trained):
                 return ag.stop_gradient(w) if isinstance(w, ag.Value) else np.array(w)[()]
             new = _cast(w - _cast(rate, move) * move, w)
+            new = new[()] if type(new) is np.ndarray else new  # a scalar, as `jit` gives it
             return ag.as_leaf(new, getattr(w, "name", None)) if renews else new
 
         new = ag.tree_map(moved, weights, move)
