@@ -47,6 +47,7 @@ class Mode:
 
 EAGER = Mode(ALL_TAGS, (), False)
 MODE = PerThread("mode", EAGER)
+DIFFERENTIATING = PerThread("inside a derivative transform", False)
 
 
 @contextmanager

@@ -96,7 +96,7 @@ class Variant:
         if recording.new_leaves or (recording.depends_on_layout and call.scalar_leaves):
             return None
         if recording.depends_on_layout and any(
-            t for _, t in roles([*call.inputs, *recording.captured])
+            t for *_, t in roles([*call.inputs, *recording.captured])
         ):
             return None  # the fast path serves only calls in which nothing is tracked
         if call.values not in self.entries:

@@ -24,7 +24,7 @@ from autograd.tracing.graph import Slot
 from autograd.tracing.noise import Draw, sources, with_draws
 from autograd.tracing.trace import Recording
 from autograd.util.pysource import Source
-from autograd.util.trees import Structure, flatten_arguments, is_list_of_numbers
+from autograd.util.trees import Structure, constant_leaves, flatten_arguments, is_list_of_numbers
 
 MISS = object()
 
@@ -37,9 +37,9 @@ def _numbers(value: object) -> ArrayLike | None:
     return None if value._tags & MODE.get().visible else value._data
 
 
-def _leaves_if(structure: Structure, tree: object) -> list[Any] | None:
+def _leaves_if(structure: Structure, constants: object, tree: object) -> list[Any] | None:
     leaves, found = flatten_arguments(tree)
-    return leaves if found == structure else None
+    return leaves if found == structure and constant_leaves(found) == constants else None
 
 
 def make_entry(
@@ -99,7 +99,8 @@ def _unpack(source: Source, name: str, tree: Any, names: Iterator[str]) -> list[
         if order := key_orders(tree):
             test = f"{source.constant(key_orders)}({name}) != {source.constant(order)}"
             source.add(f"if {test}: return MISS")
-        source.add(f"{name} = leaves_if({source.constant(structure)}, {name})")
+        known = ", ".join(map(source.constant, (structure, constant_leaves(structure))))
+        source.add(f"{name} = leaves_if({known}, {name})")
         source.add(f"if {name} is None: return MISS", f"[{', '.join(found)}] = {name}")
         return found
     keys = structure.entries()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from autograd.core.mode import MODE
+from autograd.core.mode import DIFFERENTIATING, MODE
 from autograd.core.node import Args
 from autograd.core.value import Value
 from autograd.engine.types import Operand
@@ -19,7 +19,7 @@ from autograd.tracing.noise import sources, tracing_draws, with_draws
 from autograd.tracing.trace import IMMUTABLE, Recording, current_trace, is_users_leaf
 from autograd.transforms.forward import TRANSPOSING
 from autograd.util.arrays import as_real, shape_of
-from autograd.util.trees import flatten_arguments, is_list_of_numbers, replaced
+from autograd.util.trees import constant_leaves, flatten_arguments, is_list_of_numbers, replaced
 
 
 class Identity:
@@ -91,7 +91,9 @@ class Invocation:
                 self.objects.append(leaf)
                 kinds.append(Identity(leaf))
         # Structures are equal whatever the order of a dict, but a function may iterate over one.
-        self.signature = (self.structure, key_orders((args, kwargs)), TRANSPOSING.get(), *kinds)
+        orders = key_orders((args, kwargs))
+        constants = tuple(constant_leaves(self.structure) or ())  # nor do they compare these
+        self.signature = (self.structure, orders, constants, TRANSPOSING.get(), *kinds)
         # Signatures that differ in static arguments alone share a budget of traces.
         self.family = tuple([kind for kind in kinds if type(kind) is Spec])
         self.values = tuple([isinstance(x, Value) for x in self.inputs])
@@ -143,10 +145,11 @@ class Invocation:
         return data is not leaf and not (isinstance(leaf, np.ndarray) and data.base is leaf)
 
 
-def roles(inputs: Args) -> list[tuple[bool, bool]]:
-    """For each Value, whether it is a user's leaf, and whether it is tracked."""
+def roles(inputs: Args) -> list[tuple[bool, bool, bool]]:
+    """For each Value, whether it is a user's leaf, is outside any derivative, and is tracked."""
     visible = MODE.get().visible
-    return [(is_users_leaf(x), bool(x._tags & visible)) for x in inputs if isinstance(x, Value)]
+    values, is_free = [x for x in inputs if isinstance(x, Value)], not DIFFERENTIATING.get()
+    return [(is_users_leaf(x), is_free, bool(x._tags & visible)) for x in values]
 
 
 def key_orders(tree: object) -> tuple[Any, ...]:

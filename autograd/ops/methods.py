@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from autograd.core.mode import MODE, TRACED, USER_TAG
+from autograd.core.mode import DIFFERENTIATING, MODE, TRACED, USER_TAG
 from autograd.core.value import Value
 from autograd.engine.aliasing import View, as_plain_array, root_of
 from autograd.engine.conversions import read_guarded, read_if_constant, read_on_request
@@ -136,7 +136,8 @@ class ArrayMethods:
     def is_leaf(self: Any) -> bool:
         """Whether this is a leaf of the user's that `backward` would reach.
 
-        It is not under `no_grad`, nor while a transform differentiates it.
+        It is not under `no_grad`, nor inside a derivative transform, whose gradient a new leaf
+        would cut.
 
         >>> w = ag.Value(1.0)
         >>> w.is_leaf, (2 * w).is_leaf
@@ -145,7 +146,7 @@ class ArrayMethods:
         value, trace = self._resolve(), current_trace()
         visible = MODE.get().visible & (trace.outermost().outside.visible if trace else USER_TAG)
         is_own = type(value._alias) is not View and assignment.stands_for_users_leaf(value)
-        return is_own and bool(visible & USER_TAG)
+        return is_own and bool(visible & USER_TAG) and not DIFFERENTIATING.get()
 
     def item(self: Any, *index: int) -> float:
         """One element as a Python number, with no gradient.

@@ -95,7 +95,9 @@ class TracedGenerator(Generator):
             self._refuse()
         bits = super().bit_generator
         if bits not in self.copies:  # two names of one generator share their copy
-            self.copies[bits] = Generator(copy.deepcopy(bits))
+            twin = type(bits)(0)  # deepcopy would ask the system for a seed, which counts as a draw
+            twin.state = bits.state
+            self.copies[bits] = Generator(twin)
         args, kwargs = tree_map(self._parameter, (args, kwargs))
         drawn = getattr(self.copies[bits], method)(*args, **kwargs)
         return self.trace.add_drawn(Draw(self.source, method, args, kwargs), drawn)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from autograd.core.backward import Step
-from autograd.core.mode import MODE, TRACED, Mode, borrow_tag, no_grad, return_tag
+from autograd.core.mode import DIFFERENTIATING, MODE, TRACED, Mode, borrow_tag, no_grad, return_tag
 from autograd.core.node import Args, Node, leaf, tick
 from autograd.core.value import Value, as_visible, constant, value_of
 from autograd.engine.masks import MaskedSweep
@@ -41,7 +41,7 @@ class Tape:
             ]
             self.floor = tick()
             with MODE.using(mode.with_visible(mode.visible | self.tag, frees_unread=True)):
-                with watching_refusals() as caught:
+                with watching_refusals() as caught, DIFFERENTIATING.using(True):
                     result = function(*map(_like_original, variables, inputs))
                 result, aux = _split_aux(result) if has_aux else (result, None)
                 outputs, self.structure = flatten_results(result)

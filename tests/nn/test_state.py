@@ -269,3 +269,38 @@ def test_pytorchs_names_get_a_hint_and_stay_free():
             getattr(model, name)
         setattr(model, name, 1)
         assert getattr(model, name) == 1
+
+
+@pytest.mark.parametrize("as_arrays", [False, True])
+@ag.no_grad()
+def test_a_compiled_function_notices_that_a_layer_was_frozen(as_arrays):
+    gradient = ag.jit(ag.grad(lambda m: np.sum(m(X))))
+    free, frozen = nn.Linear(3, 1), nn.Linear(3, 1)
+    frozen.bias = FROZEN_BIAS
+    if as_arrays:
+        free, frozen = (ag.tree_map(lambda p: p.data, model) for model in (free, frozen))
+    assert [gradient(model).bias[0] for model in (free, frozen) * 3] == [12, 0] * 3
+
+
+FROZEN_BIAS = ag.stop_gradient(ag.Value([0.0]))
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner"), [(lambda f: f, lambda f: f), (ag.jit, lambda f: f), (lambda f: f, ag.jit)]
+)
+def test_a_step_from_leaves_can_be_differentiated_by_a_setting(outer, inner):
+    model, optimizer = nn.Linear(1, 1), nn.SGD(0.5)
+    model.weight = [[4]]
+
+    @inner
+    def step(model, strength):
+        gradient = ag.grad(nn.WeightDecay(strength))(model)
+        return optimizer.update(model, gradient, optimizer.start(model))[0]
+
+    assert step(model, np.float64(1)).weight.is_leaf
+    assert outer(ag.grad(lambda s: step(model, s).weight.sum()))(np.float64(1)) == -2
+
+
+def test_a_compiled_function_may_copy_and_then_draw():
+    noisy = ag.jit(lambda x: copy.deepcopy([x])[0] + nn.generator().normal())
+    assert noisy(np.zeros(1)) != noisy(np.zeros(1))
