@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import erf, erfc, ndtr
 
 import autograd as ag
 from tests.compiler.inspection import numpy_calls, programs
@@ -42,3 +43,19 @@ def test_slope_of_tanh_keeps_its_digits_in_the_tails(dtype, tolerance, wrap):
     x = np.linspace(-40, 40, 4001).astype(dtype)
     found = wrap(ag.grad(lambda x: np.sum(np.tanh(x))))(x)
     np.testing.assert_allclose(found, np.cosh(x.astype(np.float64)) ** -2, rtol=tolerance)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_error_functions_keep_their_digits_in_the_tails(dtype):
+    x, info, functions = samples(dtype), np.finfo(dtype), (erf, erfc, ndtr)
+    compiled = ag.jit(lambda x: [function(x) for function in functions])
+    results = compiled(x)
+    assert numpy_calls(*programs(compiled)) == []
+    for function, found in zip(functions, results):
+        expected = function(x.astype(np.float64))
+        is_exact = ~np.isfinite(x) | (x == 0)
+        np.testing.assert_array_equal(found[is_exact], expected[is_exact])
+        # In a tail that falls to zero, the last digit of x alone moves the result by x² digits.
+        tail = np.where((expected < 0.5) & (function is not erf), np.clip(x, -40, 40), 0)
+        allowed = (8 + 2 * tail**2) * info.eps * np.abs(expected) + info.tiny
+        assert np.all((np.abs(found - expected) <= allowed)[~is_exact]), function

@@ -80,7 +80,9 @@ class Emitter:
         with ExitStack() as loops:
             for loop in self._nest():
                 self._open(loops, loop)
-            points = self._points([loop for loop in kernel.tile if loop < len(kernel.shape)])
+            # The operands of the inner loop all stay in registers, so it is the shorter one.
+            tiled = sorted(kernel.tile, key=kernel.tile.__getitem__, reverse=True)
+            points = self._points([loop for loop in tiled if loop < len(kernel.shape)])
             if kernel.reduction is not None:
                 self._reduce(kernel.reduction, points)
             for point in points:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.ir.strides import Shape
-from autograd.compiler.lower import small_matrices
+from autograd.compiler.lower import error_function, small_matrices
 from autograd.core.mode import EAGER, MODE
 from autograd.engine.operation import PRIMITIVES, Operation
 from autograd.engine.types import Array, Operand
@@ -105,6 +105,9 @@ EXPANSIONS: dict[Operation, Expansion] = {
     PRIMITIVES["logaddexp"]: _logaddexp,
     PRIMITIVES["expit"]: _expit,
     PRIMITIVES["log_expit"]: lambda x: -_logaddexp(0, -x),
+    PRIMITIVES["erf"]: error_function.erf,
+    PRIMITIVES["erfc"]: error_function.erfc,
+    PRIMITIVES["ndtr"]: error_function.ndtr,
     logistic: _expit,
     running_sum: _cumsum,
     power_log: lambda *args, logs: power_log.forward(*args, logs),

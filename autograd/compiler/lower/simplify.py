@@ -4,6 +4,7 @@ Equal requests give the same tensor, which removes common subexpressions.
 """
 
 import itertools
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
@@ -195,7 +196,8 @@ class Simplifier:
         is_product = op is np.add and len(args) == 1 and is_map(x, np.multiply)
         if is_product and all(a.kind is Kind.VIEW and a.detail.repeats for a in x.args):
             args = x.args
-        if finer := _finer_axes(args):
+        # Splitting only passes the copy on to the result, so a much larger one is left whole.
+        if finer := _finer_axes([arg for arg in args if 2 * arg.base.size > math.prod(shape)]):
             fine = tuple(itertools.chain(*finer))
             origins = [axis for axis, parts in enumerate(finer) for _ in parts]
             summed = [k for k, axis in enumerate(origins) if axis in axes]

@@ -66,10 +66,17 @@ class Candidate:
         largest = min(LARGEST_PART, max(8192, 64 * math.prod(kernel.summed)))
         loops = kernel.extents if math.prod(kernel.shape) <= largest else kernel.shape
         for loop, extent in enumerate(() if kernel.serial else loops):
-            if extent > 1:
+            if extent > 1 and _can_cut(kernel, loop):
                 sides = [[(a.buffer, _row_step(a, loop)) for a in side] for side in self._accesses]
                 found[extent].append(Split(loop, *sides))
         return dict(found)
+
+
+def _can_cut(kernel: Kernel, loop: int) -> bool:
+    """Whether there is room for two blocks. A member without it would spoil its whole group."""
+    if loop == kernel.vector and kernel.extents[loop] < 4 * kernel.lanes:
+        return False
+    return loop < len(kernel.shape) or math.prod(kernel.summed) >= 32
 
 
 def _work(kernel: Kernel) -> float:
@@ -135,6 +142,13 @@ def _interleaves(kernel: Kernel, loop: int) -> bool:
     return any(0 < access.step(loop) < max(access.window.strides, default=0) for access in places)
 
 
+def _cuts_badly(kernel: Kernel, loop: int) -> bool:
+    """Whether blocks would be thin strips, or parts of matrices where whole ones would serve."""
+    stack = kernel.shape[:-2]
+    is_in_matrix = len(stack) <= loop < len(kernel.shape)
+    return (is_in_matrix and math.prod(stack) >= 8) or _interleaves(kernel, loop)
+
+
 def _is_worth_joining(candidate: Candidate, split: Split) -> bool:
     """Whether a kernel is worth taking along though it reads nothing that the group writes."""
     return split.loop < len(candidate.kernel.shape) and candidate.work >= WORTH_LEADING / 16
@@ -174,7 +188,7 @@ class Group:
         for split in candidate.splits.get(self.extent, ()):
             steps = [(step, written[buffer]) for buffer, step in split.loads if buffer in written]
             fits = all(step is not None and step == theirs for step, theirs in steps)
-            if fits and not (should_lead and _interleaves(kernel, split.loop)):
+            if fits and not (should_lead and _cuts_badly(kernel, split.loop)):
                 return split
         return None
 
@@ -209,8 +223,6 @@ class Group:
             if loop == kernel.vector:
                 unit = max(unit, 2 * kernel.lanes)
             if loop >= len(kernel.shape):  # a partial sum should cover a fair number of terms
-                if math.prod(kernel.summed) < 32:
-                    return 0
                 least = max(least, 64 * kernel.extents[loop] // math.prod(kernel.summed))
             elif kernel.reduction and math.prod(kernel.shape) // self.extent < 1024:
                 unit = max(unit, 4)  # room for a tile

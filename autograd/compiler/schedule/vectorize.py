@@ -22,6 +22,7 @@ from autograd.compiler.ir.strides import Window, packed, whole
 Tile = tuple[tuple[int, int], ...]  # loops, each with how many of its iterations run at once
 Packs = dict[tuple[Buffer, Window], Any]  # the copy of each strided operand; None in a trial
 LATENCY = 9  # independent sums that it takes to keep the multipliers busy
+CACHE_WAY = 4096  # bytes; addresses so far apart compete for the same few lines
 
 
 def vectorize(kernels: list[Kernel], machine: Machine) -> list[Kernel]:
@@ -182,8 +183,15 @@ def choose_tile(kernel: Kernel, machine: Machine) -> None:
     # A small kernel gains less from a large tile than the tile costs to compile.
     most = machine.registers - 4 if math.prod(kernel.extents) >= 4096 else 4
     most = max(1, min(most, 600 // max(after, 1)))
-    tile = _best_tile(lengths, len(kernel.shape), kernel.vector, kernel.lanes, work, most)
+    clashing = frozenset([k for op in inner if op.what is LOAD for k in _clashing_loops(op)])
+    tile = _best_tile(lengths, len(kernel.shape), kernel.vector, kernel.lanes, work, most, clashing)
     kernel.tile = dict(tile)
+
+
+def _clashing_loops(load: Op) -> list[int]:
+    """The loops along which a tile's rows would evict each other from the first cache."""
+    steps = [stride * load.dtype.itemsize for stride in load.detail.placed().strides]
+    return [loop for loop, step in enumerate(steps) if step and not step % CACHE_WAY]
 
 
 @functools.lru_cache(maxsize=1024)
@@ -194,6 +202,7 @@ def _best_tile(
     lanes: int,
     work: tuple[tuple[frozenset[int], int, bool], ...],
     most: int,
+    clashing: frozenset[int],
 ) -> Tile:
     def max_count(loop: int) -> int:
         if loop != vector:
@@ -211,10 +220,9 @@ def _best_tile(
         iterations = math.prod(
             math.ceil(max_count(loop) / count) / max_count(loop) for loop, count in tile
         )
-        # The last term prefers the smaller of two equal tiles.
-        return (
-            iterations * (max(sums + arithmetic, loads, LATENCY) + traffic / 2) * (1 + sums / 200)
-        )
+        iterations *= 1 + sum(count - 1 for loop, count in tile if loop in clashing) / 20
+        ties = 1 + sums / 200 + loads / 2000  # go to the smaller tile, and then to fewer loads
+        return iterations * (max(sums + arithmetic, loads, LATENCY) + traffic / 2) * ties
 
     loops = sorted({vector, *[loop for loop in range(outer) if lengths[loop] > 1]})
     tiles: list[Tile] = [((k, n),) for k in loops for n in range(1, min(most, max_count(k), 8) + 1)]
