@@ -22,7 +22,6 @@ class Embedding(Module):
         self, count: int, size: int, seed: Seed | None = None, *, dtype: DTypeLike = np.float64
     ) -> None:
         shape = as_count("count", count), as_count("size", size)
-        seed = ag.generator() if seed is None else seed
         self.weight = ag.Value(initial_weights(shape, 1, seed, dtype), name="weight")
 
     def __call__(self, ids: ArrayLike) -> Array:
