@@ -12,6 +12,7 @@ from workloads import ROWS
 
 SAMPLE_SECONDS = 0.002  # quick calls are timed many together, so that the clock costs nothing
 LEAST_SAMPLES = 5
+CHECKED_STEPS = 5  # of training, where each loss depends on all the gradients and updates so far
 TOLERANCE = {"float32": 1e-4, "float64": 1e-10}  # as a share of an array's largest entry
 
 
@@ -51,16 +52,17 @@ def median_seconds(function, arguments, seconds):
     return statistics.median(samples)
 
 
-def measure(ways, reference, seconds):
-    """The figures of the fastest way, and what went wrong with any."""
+def measure(ways, references, seconds):
+    """The figures of the fastest way, and what went wrong with any. Each reference takes a call."""
     timings, failures = [], []
     for function, arguments in ways:
         try:
             start = time.perf_counter()
             result = function(*arguments)
             first = time.perf_counter() - start
-            check(result, reference)
-            check(function(*arguments), reference)  # later calls take another path than the first
+            check(result, references[0])
+            for reference in references[1:]:  # later calls take another path than the first
+                check(function(*arguments), reference)
             timings.append((median_seconds(function, arguments, seconds), first))
         except Exception as error:
             lines = str(error).strip().splitlines() or [""]
@@ -74,8 +76,9 @@ def main(name, jobs, seconds, output):
     results = []
     for row, form in json.loads(jobs):
         print(f"{form}: {row}", file=sys.stderr)
-        reference = Path(output).with_name(f"{row}.npz")
-        figures = measure(library.ways(form, ROWS[row]), reference, float(seconds))
+        calls = range(CHECKED_STEPS) if ROWS[row].transform == "step" else (0, 0)
+        references = [Path(output).with_name(f"{row} {call}.npz") for call in calls]
+        figures = measure(library.ways(form, ROWS[row]), references, float(seconds))
         results.append({"row": row, "form": form, **figures})
     Path(output).write_text(json.dumps({"version": library.VERSION, "results": results}))
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import applications
 import generated
 import numpy as np
+import training
 from families import FAMILIES, square_matrix, squared
 from generated import dense
 from mathematics import FLAT_SIZES
@@ -52,6 +53,7 @@ FIT_ROWS = {
     if isinstance(row.function, Network)
 }
 ROWS |= FAMILY_ROWS | GENERATED_ROWS | FIT_ROWS | applications.ROWS | applications.LONG_ROWS
+ROWS |= training.ROWS
 
 # The forms in which each library is timed. A library has a process to itself.
 LIBRARIES = {
@@ -95,6 +97,12 @@ TABLES = {
             "rosenbrock-1m": 1.3,
             "pendulum": 1.3,
         },
+    ),
+    "training": Table(
+        "Compiled: a step of AdamW on a model of nn's layers",
+        "ag.jit",
+        [*LIBRARIES["jax"], "torch.autograd", "torch.compile"],
+        dict.fromkeys(training.ROWS, 2),
     ),
     "grad": Table(
         "Eager: ag.grad of plain NumPy",

@@ -1,4 +1,5 @@
 import importlib
+import re
 
 import numpy as np
 import pytest
@@ -32,3 +33,14 @@ def test_plain_numpy_programs_agree_with_finite_differences(name):
         assert np.sum(gradient * v) == pytest.approx(slope(objective, [x], [v]), rel=1e-7)
     curvature = slope(ag.grad(objective), [x], [v])
     np.testing.assert_allclose(ag.hvp(objective)(x, v), curvature, rtol=1e-6, atol=1e-8)
+
+
+def test_the_gpt_learns_the_form_of_a_sentence():
+    example = importlib.import_module("examples.character_gpt")
+    with ag.noise(0):  # the same start, whichever tests ran before
+        model = example.train(epochs=4)
+    text = example.continued(model, "the owl saw the h", 38)
+    animal = f"({'|'.join(example.ANIMALS)})"
+    assert re.fullmatch(
+        rf"the owl saw the hen, so the {animal} hid\. the {animal} saw the ..", text
+    )

@@ -1,7 +1,10 @@
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 from mathematics import Mathematics
 from models import FIT_RATE, FIT_STEPS
+from training import DECAY, RATE
 
 VERSION = jax.__version__
 
@@ -38,6 +41,69 @@ class WithLogSoftmax(Scanned):
         return -jnp.sum(one_hot * jax.nn.log_softmax(a)) / len(one_hot)
 
 
+class Layers(Scanned):
+    gelu = staticmethod(partial(jax.nn.gelu, approximate=False))
+
+    def embed(self, table, ids):
+        return table[ids]
+
+    def layer_norm(self, x, weight, bias):
+        return jax.nn.standardize(x, epsilon=1e-5) * weight + bias
+
+    def batch_norm(self, x, weight, bias, running_mean, running_variance):
+        mean, variance, n = x.mean((0, 2, 3)), x.var((0, 2, 3)), x.size // len(bias)
+        scale = weight * jax.lax.rsqrt(variance + 1e-5)
+        y = (x - mean[:, None, None]) * scale[:, None, None] + bias[:, None, None]
+        running_variance = 0.9 * running_variance + 0.1 * n / (n - 1) * variance
+        return y, 0.9 * running_mean + 0.1 * mean, running_variance
+
+    def convolve_same(self, x, kernels):
+        return jax.lax.conv(x, kernels, (1, 1), "SAME")
+
+    def causal_attention(self, parts):
+        q, k, v = parts.transpose(2, 0, 3, 1, 4)
+        scores = jnp.where(jnp.tri(q.shape[2], dtype=bool), q @ k.mT * q.shape[3] ** -0.5, -1e30)
+        return (jax.nn.softmax(scores) @ v).swapaxes(1, 2)
+
+    def label_cross_entropy(self, a, labels):
+        return -jnp.take_along_axis(jax.nn.log_softmax(a), labels[:, None], 1).mean()
+
+
+class BuiltInLayers(Layers):
+    def causal_attention(self, parts):
+        return jax.nn.dot_product_attention(*jnp.unstack(parts, axis=2), is_causal=True)
+
+    def max_pool(self, x):
+        window = 1, 1, 2, 2
+        return jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, window, window, "VALID")
+
+
+def training_step(f, weights, statistics, *data):
+    @partial(jax.jit, donate_argnums=0)
+    def step(state, *data):
+        weights, statistics, means, squares, t = state
+        (loss, statistics), gradient = jax.value_and_grad(f, has_aux=True)(
+            weights, statistics, *data
+        )
+        means = [0.9 * m + 0.1 * g for m, g in zip(means, gradient)]
+        squares = [0.999 * v + 0.001 * g * g for v, g in zip(squares, gradient)]
+        weights = [
+            w - RATE * (m / (1 - 0.9**t) / (jnp.sqrt(v / (1 - 0.999**t)) + 1e-8) + DECAY * w)
+            for w, m, v in zip(weights, means, squares)
+        ]
+        return loss, (weights, statistics, means, squares, t + 1)
+
+    means, squares = (list(map(jnp.zeros_like, weights)) for _ in range(2))
+    state = weights, statistics, means, squares, jnp.float32(1)
+
+    def advance(*data):
+        nonlocal state
+        loss, state = step(state, *data)
+        return loss
+
+    return advance, data
+
+
 def hvp(f):
     return lambda x, v, *args: jax.jvp(lambda x: jax.grad(f)(x, *args), (x,), (v,))[1]
 
@@ -66,6 +132,10 @@ TRANSFORMS = {
 
 
 def ways(form, row):
+    if row.transform == "step":
+        for style in Layers, BuiltInLayers:
+            yield training_step(row.bind(style(jnp)), *row.arguments(jnp.array))
+        return
     arguments = row.arguments(jnp.asarray)
     if row.transform == "fit":
         yield fit(row.bind(WithLogSoftmax(jnp))), arguments

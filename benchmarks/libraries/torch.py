@@ -3,6 +3,7 @@ from mathematics import Mathematics
 from models import FIT_RATE, FIT_STEPS
 from torch import func
 from torch.nn import functional
+from training import DECAY, RATE
 
 VERSION = torch.__version__
 
@@ -51,6 +52,59 @@ class Fused(Mathematics):
         return functional.cross_entropy(a, labels)
 
 
+class Layers(Fused):
+    gelu = staticmethod(functional.gelu)
+    label_cross_entropy = staticmethod(functional.cross_entropy)
+
+    def affine(self, x, weight, bias):
+        return functional.linear(x, weight.T, bias)
+
+    def embed(self, table, ids):
+        return functional.embedding(ids, table)
+
+    def layer_norm(self, x, weight, bias):
+        return functional.layer_norm(x, bias.shape, weight, bias)
+
+    def batch_norm(self, x, weight, bias, *running):
+        return functional.batch_norm(x, *running, weight, bias, training=True), *running
+
+    def convolve_same(self, x, kernels):
+        return functional.conv2d(x, kernels, padding=1)
+
+    def causal_attention(self, parts):
+        q, k, v = parts.permute(2, 0, 3, 1, 4)
+        return functional.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2)
+
+
+def training_step(f, weights, statistics, *data):
+    weights = [w.requires_grad_() for w in weights]
+    optimizer = torch.optim.AdamW(weights, RATE, weight_decay=DECAY, fused=True)
+
+    def advance(*data):
+        optimizer.zero_grad()
+        loss = f(weights, statistics, *data)[0]
+        loss.backward()
+        optimizer.step()
+        return loss.detach()
+
+    return advance, data
+
+
+def channels_last(array):
+    x = torch.tensor(array)
+    return x.to(memory_format=torch.channels_last) if x.ndim == 4 else x
+
+
+def training_steps(form, row):
+    has_images = row.arguments(torch.tensor)[2].ndim == 4
+    for convert in [torch.tensor, channels_last] if has_images else [torch.tensor]:
+        f = row.bind(Layers(torch))
+        if form == "torch.compile":
+            torch.compiler.reset()
+            f = torch.compile(f, dynamic=False)
+        yield training_step(f, *row.arguments(convert))
+
+
 def taped_grad(f):
     return lambda x, *args: torch.autograd.grad(f(x, *args), x)
 
@@ -93,6 +147,9 @@ FUNCTIONAL = {
 
 
 def ways(form, row):
+    if row.transform == "step":
+        yield from training_steps(form, row)
+        return
     if form == "torch.compile" and row.example not in (None, "gaussian_process"):
         return  # it would unroll their loops, of thousands of operations
     arguments = row.arguments(torch.tensor)

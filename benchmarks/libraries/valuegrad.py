@@ -1,8 +1,10 @@
+import itertools
 import runpy
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+import training
 from mathematics import Mathematics
 from models import FIT_RATE, FIT_STEPS, STRENGTH
 
@@ -49,8 +51,50 @@ class InBlocks(Plain):
         return state
 
 
+def gpt():
+    sizes = training.CHARACTERS, training.CONTEXT, training.SIZE, training.HEADS, training.DEPTH
+    return runpy.run_path(str(EXAMPLES / "character_gpt.py"))["GPT"](*sizes)
+
+
+def convolutional():
+    layers = []
+    for inputs, outputs in itertools.pairwise(training.CHANNELS):
+        layers += [nn.Conv2d(inputs, outputs, 3, padding="same", bias=False, dtype=np.float32)]
+        layers += [nn.BatchNorm(outputs, dtype=np.float32), nn.relu, nn.MaxPool2d(2)]
+    last = nn.Linear(training.FEATURES, training.CLASSES, dtype=np.float32)
+    return nn.Sequential(*layers, nn.Flatten(), last)
+
+
+MODELS = {training.gpt: gpt, training.convolutional: convolutional}
+
+
+def training_step(model, weights, _statistics, *data):
+    """As in `nn.fit`, and as for the peers, the weights pass through the step as plain arrays."""
+    parameters, optimizer = model.parameters(), nn.AdamW(training.RATE, training.DECAY)
+    state = optimizer.start(weights)
+
+    def error(weights, X, t):
+        with ag.substituting(parameters, weights), nn.training(model):
+            return nn.cross_entropy(model(X), t)
+
+    @ag.jit
+    def step(weights, state, X, t):
+        loss, gradient = ag.value_and_grad(error)(weights, X, t)
+        return loss, *optimizer.update(weights, gradient, state)
+
+    def advance(*data):
+        nonlocal weights, state
+        loss, weights, state = step(weights, state, *data)
+        return loss
+
+    return advance, data
+
+
 def ways(form, row):
     arguments = row.arguments(lambda x: x)
+    if row.transform == "step":
+        yield training_step(MODELS[row.function](), *arguments)
+        return
     function = row.bind((InBlocks if form == "blocks" else Plain)(np))
     if row.example:
         function = runpy.run_path(str(EXAMPLES / f"{row.example}.py"))["objective"]
