@@ -19,6 +19,7 @@ from nn.roles import Mark, Role, in_role, is_new_leaf, role_of
 # A leaf is known by being a Value, or by a `Mark` on its place, as in a gradient of plain arrays.
 # A module keeps its marks in this attribute, which nests as the attributes do.
 MARKS = "_parameter_marks"
+COLUMNS = "_fitted_columns"  # the attribute in which `fit` notes the columns of a data frame
 
 Path = tuple[Any, ...]
 Step = tuple[Any, Any]

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.model_selection import train_test_split
+from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -20,6 +21,8 @@ from nn.layers.linear import MLP
 from nn.losses import binary_cross_entropy, cross_entropy, gaussian_nll, one_hot, squared_error
 from nn.optimizers.scipy import Minimizer
 from nn.optimizers.stepwise import Adam, Optimizer
+from nn.train.batches import rows_of
+from nn.train.data import kept_by, mean_weight
 from nn.train.fit import fit
 from nn.train.predict import predict
 
@@ -52,17 +55,38 @@ class _Network(BaseEstimator):
         return hasattr(self, "model_")
 
     def _examples(
-        self, X: ArrayLike, y: ArrayLike, **checks: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
+        self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, **checks: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """The examples and their weights, without those whose weight is zero."""
         # Drop the old network first, or a failed fit would leave it with the new column names.
         self.__dict__.pop("model_", None)
         for name in "loss", "regularizer":
             given = getattr(self, name)
             if given is not None and not callable(given):
                 raise TypeError(f"{name} must be a function, as those in nn are, not {given!r}.")
-        return validate_data(self, X, y, dtype=FLOATS, **checks)
+        if weights is None:
+            inputs, targets = validate_data(self, X, y, dtype=FLOATS, **checks)
+            return inputs, targets, None
+        weights = np.asarray(weights, np.float64)
+        if weights.ndim != 1:
+            raise ValueError(f"sample_weight needs one number an example, not {weights.shape}.")
+        X, y, _ = indexable(X, y, weights)
+        rows = np.flatnonzero(kept_by(weights))
+        mean_weight(weights.sum(), len(rows))  # which raises if there are none
+        if y is not None and len(rows) < len(weights):
+            X, y = _safe_indexing(X, rows), _safe_indexing(y, rows)
+        inputs, targets = validate_data(self, X, y, dtype=FLOATS, **checks)
+        return inputs, targets, weights[rows]
 
-    def _train(self, X: Array, t: Array, outputs: int, loss: Loss, strata: Any = None) -> Self:
+    def _train(
+        self,
+        X: Array,
+        t: Array,
+        weights: Array | None,
+        outputs: int,
+        loss: Loss,
+        strata: Any = None,
+    ) -> Self:
         # As in scikit-learn, None stands for NumPy's global generator, which np.random.seed sets.
         is_global = self.random_state is None
         start = np.random.randint(2**32, size=4, dtype="u4") if is_global else self.random_state
@@ -71,14 +95,15 @@ class _Network(BaseEstimator):
         model = MLP([X.shape[1], *hidden, outputs], self.activation, rng, X.dtype)
         if self.patience is not None:
             share, seed = self.validation_fraction, rng.integers(2**32)
-            X, X_held, t, t_held = train_test_split(
-                X, t, test_size=share, random_state=seed, stratify=strata
+            kept, held = train_test_split(
+                np.arange(len(X)), test_size=share, random_state=seed, stratify=strata
             )
-            validation = X_held, t_held
+            (X, t, weights), validation = (rows_of((X, t, weights), rows) for rows in (kept, held))
         self.history_ = fit(
             model,
             X,
             t,
+            weights=weights,
             loss=loss,
             regularizer=self.regularizer,
             optimizer=Adam(1e-2) if self.optimizer is None else self.optimizer,
@@ -119,16 +144,18 @@ class Classifier(ClassifierMixin, _Network):
     ['same', 'other']
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train a new network. The labels may be numbers or strings."""
-        X, y = self._examples(X, y)
+        X, y, weights = self._examples(X, y, sample_weight)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError(f"Classifying needs two classes, but y has only one class: {y[0]}.")
         needs_rows = self._named_loss() in (binary_cross_entropy, gaussian_nll, squared_error)
         t = one_hot(labels, dtype=X.dtype) if needs_rows else labels
-        return self._train(X, t, len(self.classes_), self.loss or cross_entropy, strata=labels)
+        return self._train(
+            X, t, weights, len(self.classes_), self.loss or cross_entropy, strata=labels
+        )
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The class with the largest output, for each row."""
@@ -163,12 +190,12 @@ class Regressor(MultiOutputMixin, RegressorMixin, _Network):
     array([7.])
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train a new network, on one target for each row or on a row of them."""
-        X, y = self._examples(X, y, multi_output=True, y_numeric=True)
+        X, y, weights = self._examples(X, y, sample_weight, multi_output=True, y_numeric=True)
         self._target_shape = y.shape[1:]
         outputs = math.prod(self._target_shape)
-        return self._train(X, y.reshape(-1, outputs), outputs, self.loss or squared_error)
+        return self._train(X, y.reshape(-1, outputs), weights, outputs, self.loss or squared_error)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The outputs, with rows of the shape that the targets had."""

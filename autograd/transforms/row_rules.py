@@ -102,9 +102,11 @@ def _reduction(step: Step, args: list[Operand], size: int) -> State:
 
 def _along_axis(step: Step, args: list[Operand], size: int) -> State:
     rows, axis = _elementwise(step, args, size), step.kwargs["axis"]
-    if type(rows) is not Rows or rows.axis == axis or type(step.spec) is list:
+    axes = axis if type(axis) is tuple else (axis,)
+    if type(rows) is not Rows or rows.axis in axes or type(step.spec) is list:
         return UNKNOWN if step.op.name == "concatenate" else MIXED
-    return rows.at(rows.axis + (axis < rows.axis) * (len(step.spec.shape) - len(args[0].shape)))
+    are_dropped = len(step.spec.shape) < len(args[0].shape)
+    return rows.at(rows.axis - are_dropped * sum(k < rows.axis for k in axes))
 
 
 def _shape(step: Step, args: list[Operand], size: int) -> State:

@@ -30,7 +30,6 @@ from nn._tree import MARKS, Path, dotted
 from nn.io.forms import Form, Parts, data_form, is_tensor, members
 from nn.io.functions import identity, is_from_library, is_public, names_in
 from nn.io.safetensors import digest
-from nn.layers.dropout import Dropout
 from nn.module import Module
 
 Node = Any  # JSON
@@ -211,8 +210,7 @@ def _has_only_attributes(kind: type) -> bool:
 def _attributes(thing: object) -> Parts:
     state = object.__getstate__(thing)
     named, slots = state if isinstance(state, tuple) else (state, None)
-    unsaved = (MARKS, "_switch") if isinstance(thing, Dropout) else (MARKS,)
-    return {name: x for name, x in ((named or {}) | (slots or {})).items() if name not in unsaved}
+    return {name: x for name, x in ((named or {}) | (slots or {})).items() if name != MARKS}
 
 
 def fingerprint(setting: object, known: Iterable[Any]) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 
 import autograd as ag
 from nn._arguments import Tree
-from nn._tree import Path, dotted
+from nn._tree import COLUMNS, Path, dotted
 from nn.io.description import CONTAINERS, ITEMS, PLAIN, Describer, Description, Node
 from nn.io.forms import MAKERS, Form, Parts, is_tensor
 from nn.io.functions import are_same
@@ -108,6 +108,8 @@ class Restorer:
         if kind in ("object", "function"):
             thing = self.note(node, like if self.take(like) else _copy(like))
         parts = self.parts(node, ours, path)
+        if isinstance(like, Module) and COLUMNS in ours.parts.keys() - parts.keys():
+            del ours.parts[COLUMNS], vars(thing)[COLUMNS]  # they belong to the model's old weights
         for name in ours.parts.keys() - parts.keys():
             if self.same_code and not callable(ours.parts[name]):  # `parts` told of those
                 self.faults.append(f"{dotted((*path, name))} is only in the model")

@@ -13,9 +13,12 @@ import numpy as np
 
 import autograd as ag
 from nn._arguments import Tree, Weights, as_array
-from nn.train.data import Examples, as_examples, is_lazy
+from nn._tree import with_leaves
+from nn.train.batches import Examples, Weighted, default_batch_size, rows_of
+from nn.train.checks import check_is_mean, check_model_and_loss, check_step
+from nn.train.data import as_examples, is_lazy, kept_by, mean_weight, weighted
 from nn.train.full_batch import MODULUS, Derivatives, FullBatch, checksums, total
-from nn.train.objective import Objective, check_is_mean, check_model_and_loss
+from nn.train.objective import Objective
 
 FAN_IN = 8  # how many parts one task adds up
 
@@ -29,8 +32,13 @@ class ClusterBatch(FullBatch):
         self.run_id, self.objective, self.compile = uuid.uuid4(), objective, compile
         self.first_values = copy.deepcopy(objective.parameters)
         self.refresh()
-        chunks = zip(_persisted((X, t)), X.chunks[0])
-        self.chunks = [(chunk, rows / len(X)) for chunk, rows in chunks if rows]
+        chunks, counts = _persisted((X, t)), ag.leaves(X)[0].chunks[0]
+        if type(t) is Weighted:
+            sums, counts = zip(*self.client.gather(self.client.map(_weight, chunks, pure=False)))
+            mean = mean_weight(sum(sums), sum(counts))
+            chunks = self.client.map(_weighted, chunks, mean=mean, pure=False)
+        count = sum(counts)
+        self.chunks = [(chunk, rows / count) for chunk, rows in zip(chunks, counts) if rows]
 
     def checksums(self) -> dict[str, int]:
         # The order does not count: a loader may shuffle, and the sums are the same.
@@ -46,7 +54,8 @@ class ClusterBatch(FullBatch):
 
     def check(self, weights: Weights, batch_size: int | None = None) -> None:
         rows = self.on_chunks(_check, weights)
-        self.client.submit(_check_sample, self.pickled, weights, rows, pure=False).result()
+        given = self.pickled, weights, rows, batch_size is not None
+        self.client.submit(_check_sample, *given, pure=False).result()
 
     def mean(self, method: str, *arguments: Any) -> Any:
         parts = self.on_chunks(_part, method, arguments)
@@ -80,11 +89,10 @@ def _persisted(*data: tuple[Any, Any]) -> list[Any]:
     from distributed import futures_of
 
     client, paired = _client(), dask.delayed(tuple, pure=True)
-    chunks = [
-        paired(chunk)
-        for arrays in data
-        for chunk in zip(*[x.to_delayed(optimize_graph=False).ravel() for x in arrays])
-    ]
+    chunks = []
+    for arrays in data:
+        parts = [x.to_delayed(optimize_graph=False).ravel() for x in ag.leaves(arrays)]
+        chunks += [paired(with_leaves(arrays, chunk)) for chunk in zip(*parts)]
     # Computed, not scattered, so that Dask can make them again.
     return [futures_of(chunk)[0] for chunk in client.persist(chunks, optimize_graph=False)]
 
@@ -116,31 +124,49 @@ def _derivatives(pickled: bytes) -> Derivatives:
         return _built(pickled)
 
 
+def _plain(chunk: Examples) -> Examples:
+    return ag.tree_map(lambda x: np.asarray(as_array(x)), chunk)
+
+
+def _weight(chunk: Examples) -> tuple[float, int]:
+    """The sum of a chunk's weights, and how many of its examples count."""
+    weights = np.asarray(chunk[1].weights)
+    return float(weights.sum()), int(kept_by(weights).sum())
+
+
+def _weighted(chunk: Examples, mean: float) -> Examples:
+    X, t = _plain(chunk)
+    return weighted(X, t.targets, t.weights, mean)
+
+
 def _part(pickled: bytes, method: str, arguments: Tree, chunk: Examples, share: float) -> Any:
-    X, t = (np.asarray(as_array(x)) for x in chunk)
-    return _derivatives(pickled).part(method, arguments, X, t, share)
+    return _derivatives(pickled).part(method, arguments, *_plain(chunk), share)
 
 
 def _checksum(chunk: Examples) -> int:
-    return checksums(*[np.asarray(as_array(x)) for x in chunk])[0]
+    return checksums(*_plain(chunk))[0]
 
 
 def _check(pickled: bytes, weights: Weights, chunk: Examples, share: float) -> Any:
     """Check one chunk, and give its first and its last example."""
     try:
         X, t = as_examples(*chunk)
-        check_model_and_loss(_derivatives(pickled).objective, weights, X, t, 1)
+        check_model_and_loss(_derivatives(pickled).objective, weights, X, t, default_batch_size(X))
     except ValueError as error:
         error.add_note("Raised while checking one chunk, from whose start the examples count.")
         raise
-    return X[[0, -1]], t[[0, -1]]
+    return rows_of((X, t), [0, -1])
 
 
-def _check_sample(pickled: bytes, weights: Weights, rows: list[Any]) -> None:
-    objective, (X, t) = _derivatives(pickled).objective, map(np.concatenate, zip(*rows))
-    check_is_mean(objective, weights, X, t)
+def _check_sample(pickled: bytes, weights: Weights, rows: list[Any], is_training: bool) -> None:
+    objective = _derivatives(pickled).objective
+    X, t = ag.tree_map(lambda *parts: np.concatenate(parts), *rows)
+    check_is_mean(objective, weights, X, t, is_training)
+    if not is_training:
+        return
+    check_step(objective, weights, X, t)
     try:
-        np.asarray(objective(weights, X[:1], t[:1]))
+        np.asarray(objective(weights, X, t))
     except ag.ConversionError:
         # Workers import modules again, so a global model there is another object.
         raise ValueError(

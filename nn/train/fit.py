@@ -23,13 +23,14 @@ from nn._arguments import (
     weights_of,
 )
 from nn.io.safetensors import FilePath
-from nn.layers.dropout import dropouts
 from nn.losses import cross_entropy
+from nn.mode import as_generator, evaluating
 from nn.optimizers.scipy import Minimizer
 from nn.optimizers.stepwise import Adam, Optimizer
+from nn.train.batches import Augment, count_of, piece_size, shuffled
+from nn.train.columns import check_columns, columns_of, known_to, remember
 from nn.train.dask import computed_together, full_batch
-from nn.train.data import Augment, as_examples, as_validation, augmented, is_lazy, shuffled
-from nn.train.full_batch import piece_size
+from nn.train.data import as_examples, as_validation, augmented, is_lazy
 from nn.train.history import History, Run
 from nn.train.loop import Descent, Minimization
 from nn.train.objective import Objective
@@ -38,15 +39,16 @@ from nn.train.resume import Checkpoint
 
 def fit(
     model: Model,
-    X: ArrayLike,
-    t: ArrayLike,
+    X: Tree,
+    t: Tree,
     *,
+    weights: ArrayLike | None = None,
     loss: Loss = cross_entropy,
     regularizer: Penalty | None = None,
     optimizer: Optimizer | Minimizer | None = None,
     epochs: int = 100,
     batch_size: int | None = None,
-    validation: tuple[Any, Any] | None = None,
+    validation: tuple[Any, ...] | None = None,
     patience: int | None = None,
     augment: Augment | None = None,
     callback: Callable[[Any, History], Any] | None = None,
@@ -57,9 +59,12 @@ def fit(
 ) -> History:
     """Train `model` in place, to lower `loss(model(X), t) + regularizer(model, X)`.
 
+    X and t are arrays, or dicts and tuples of them. `weights` has a number for each example, and
+    goes to the loss by that keyword. An example of weight zero is left out.
+
     The optimizer defaults to `Adam()`. Each step takes the full batch, or `batch_size` examples in
     an order that is shuffled each epoch, with inputs `augment(X, rng)`. `seed` fixes the order,
-    that generator and dropout. The step is compiled, unless `compile` is false.
+    that generator and `nn.generator()`. The step is compiled, unless `compile` is false.
 
     After each epoch the loss on `validation`, a pair of inputs and targets, is recorded. With
     `patience`, training stops after that many epochs without a new lowest, and the model ends with
@@ -85,21 +90,24 @@ def fit(
     tqdm = importlib.import_module("tqdm.auto" if progress else "tqdm").tqdm
 
     held = None if validation is None else as_validation(validation, X)
-    X, t = as_examples(X, t)
+    columns = columns_of(X)
+    check_columns(known_to(model), columns, "inputs", may_be_new=True)
+    X, t = as_examples(X, t, weights)
+    count = count_of(X)
     epochs = as_count("epochs", epochs, least=0)
-    size = len(X) if batch_size is None else min(len(X), as_count("batch_size", batch_size))
-    in_pieces = is_lazy(X) or size == len(X) > piece_size(X, t)
-    if size == len(X) and not in_pieces:  # or compiled code would copy them at every step
-        X, t = np.ascontiguousarray(X), np.ascontiguousarray(t)
+    size = count if batch_size is None else min(count, as_count("batch_size", batch_size))
+    in_pieces = is_lazy(X) or size == count > piece_size(X, t)
+    if size == count and not in_pieces:  # or compiled code would copy them at every step
+        X, t = ag.tree_map(lambda x: np.ascontiguousarray(x[:]), (X, t))
     optimizer = Adam() if optimizer is None else optimizer
-    _check_optimizer(optimizer, model, size < len(X), augment, in_pieces)
+    _check_optimizer(optimizer, size < count, augment, in_pieces)
     if patience is not None:
         patience = as_count("patience", patience)
         if held is None:
             raise ValueError("patience needs validation=(inputs, targets) to judge the epochs by.")
 
     parameters = as_parameters(model)
-    run = Run(tuple([p.data.copy() for p in parameters]), np.random.default_rng(seed))
+    run = Run(tuple([p.data.copy() for p in parameters]), as_generator(seed))
     objective, history = Objective(model, loss, regularizer), run.history
     with computed_together((X, t), held) if held and is_lazy(held[0]) else nullcontext():
         batch = full_batch(objective, X, t, compile)
@@ -110,9 +118,9 @@ def fit(
     file = None
     if checkpoint is not None:
         settings = {
-            "inputs": list(X.shape),
+            "inputs": _shapes(X),
             "batch_size": size,
-            "validation_examples": len(held[0]) if held else 0,
+            "validation_examples": count_of(held[0]) if held else 0,
             "generator": type(run.rng.bit_generator).__name__,
         }
         choices = {
@@ -126,7 +134,7 @@ def fit(
         file.resume(run, epochs, patience)
         for each in data.values():
             each.refresh()
-    run.frozen = {at for at, parameter in enumerate(parameters) if parameter.is_constant}
+    run.frozen = set(objective.frozen)
 
     batch.check(run.weights, size)
     if held_out is not None:
@@ -137,16 +145,17 @@ def fit(
             raise
     if file is not None:
         file.restore(run)  # again, since the checks may have drawn from a generator in the model
+    remember(model, columns)
 
-    def augment_now(X: np.ndarray, rng: np.random.Generator) -> Any:
+    def augment_now(X: Tree, rng: np.random.Generator) -> Any:
         # It may consult the model, as adversarial training does.
-        with ag.substituting(parameters, list(run.weights)):
+        with ag.substituting(parameters, list(run.weights)), evaluating():
             return augment and augment(X, rng)
 
     def call_back() -> None:
         if callback is None:
             return
-        if _call_back(callback, model, run):
+        if _call_back(callback, objective, run):
             history.stopped = "The callback returned True."
         for each in data.values():
             each.refresh()
@@ -179,10 +188,13 @@ def fit(
                     batches = shuffled(X, t, size, run.rng)
                     if augment is not None:
                         batches = augmented(batches, augment_now, run.rng)
-                    if end_epoch(descent.epoch(batches, batch if in_pieces else None) / len(X)):
+                    with ag.noise(run.rng):
+                        value = descent.epoch(batches, batch if in_pieces else None)
+                    if end_epoch(value):
                         break
             elif remaining:
-                Minimization(run, batch).iterate(optimizer, remaining, end_epoch)
+                minimization = Minimization(run, objective, batch, callback is not None)
+                minimization.iterate(optimizer, remaining, end_epoch)
             if patience is not None and run.best_weights is not None:
                 run.weights = run.best_weights
         finally:
@@ -190,13 +202,17 @@ def fit(
     return history
 
 
-def _check_optimizer(
-    optimizer: Any, model: Model, is_batched: bool, augment: Any, in_pieces: bool
-) -> None:
+def _shapes(X: Tree) -> list[int] | str:
+    """What a checkpoint notes of the inputs, beside their checksum."""
+    if isinstance(X, dict):
+        return str({key: _shapes(X[key]) for key in sorted(X, key=str)})
+    return str(list(map(_shapes, X))) if isinstance(X, tuple) else list(X.shape)
+
+
+def _check_optimizer(optimizer: Any, is_batched: bool, augment: Any, in_pieces: bool) -> None:
     if not isinstance(optimizer, Optimizer | Minimizer):
         raise TypeError(f"optimizer must be one such as nn.Adam(1e-3), not {optimizer!r}.")
-    drops = any(layer.rate for layer in dropouts(model))
-    noise = {"batch_size": is_batched, "augment": augment is not None, "Dropout": drops}
+    noise = {"batch_size": is_batched, "augment": augment is not None}
     for cause, is_present in noise.items():
         if is_present and isinstance(optimizer, Minimizer):
             raise ValueError(
@@ -210,12 +226,19 @@ def _check_optimizer(
             )
 
 
-def _call_back(callback: Callable[[Tree, History], object], model: Model, run: Run) -> bool:
-    parameters = as_parameters(model)
+def _call_back(callback: Callable[[Tree, History], object], objective: Objective, run: Run) -> bool:
+    model, parameters = objective.model, objective.parameters
     assign_weights(parameters, run.weights)
-    answer = callback(model, run.history)
+    with evaluating():
+        answer = callback(model, run.history)
     are_the_same = list(map(id, ag.leaves(model))) == list(map(id, parameters))
-    if not are_the_same or not all(map(np.array_equal, weights_of(model), run.weights)):
+    if are_the_same:  # it may write to buffers
+        now = weights_of(model)
+        pairs = enumerate(zip(run.weights, now))
+        run.weights = tuple(
+            [new.copy() if at in objective.buffers else w for at, (w, new) in pairs]
+        )
+    if not are_the_same or any(a.tobytes() != b.tobytes() for a, b in zip(now, run.weights)):
         raise ValueError(
             "The callback changed the weights, or replaced some, which fit would not follow. "
             "Call fit again, or write the loop yourself, with optimizer.stepper(model)."

@@ -1,7 +1,6 @@
 """An objective over all the data, which may be too large to take at once."""
 
 import functools
-import mmap
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -9,11 +8,18 @@ import numpy as np
 
 import autograd as ag
 from nn._arguments import Tree, Weights
-from nn.train.data import CACHED_BYTES, rows_in
-from nn.train.objective import Objective, check_is_mean, check_model_and_loss
+from nn.train.batches import (
+    CACHED_BYTES,
+    Weighted,
+    count_of,
+    default_batch_size,
+    piece_size,
+    rows_of,
+)
+from nn.train.checks import check_is_mean, check_model_and_loss, check_step
+from nn.train.objective import Objective, without_noise
 
 MODULUS = 1 << 64  # of the checksums
-PIECE_BYTES = 1 << 20  # how much of a memory-mapped array is worked on at a time
 
 
 class Derivatives:
@@ -27,11 +33,10 @@ class Derivatives:
         self.loss = objective.loss_alone
 
     @ag.no_grad()
-    def part(
-        self, method: str, arguments: Tree, X: np.ndarray, t: np.ndarray, share: float
-    ) -> Tree:
+    def part(self, method: str, arguments: Tree, X: Tree, t: Tree, share: float) -> Tree:
         """The result of a method on one piece, weighted by its share of the examples."""
-        answer = getattr(self, method)(*arguments, X, t)
+        with without_noise():
+            answer = getattr(self, method)(*arguments, X, t)
         return answer if share == 1 else ag.tree_map(lambda x: share * x, answer)
 
 
@@ -44,15 +49,21 @@ def total(parts: Iterable[Any]) -> Tree:
 class FullBatch:
     """The objective and its derivatives over all the data, in memory or memory-mapped."""
 
-    def __init__(self, objective: Objective, X: np.ndarray, t: np.ndarray, compile: bool) -> None:
+    def __init__(self, objective: Objective, X: Tree, t: Tree, compile: bool) -> None:
         self.derivatives, self.X, self.t = Derivatives(objective, compile), X, t
 
     def check(self, weights: Weights, batch_size: int | None = None) -> None:
-        """Raise if training in batches of this size would fail. None is the full batch."""
-        objective, size = self.derivatives.objective, piece_size(self.X, self.t)
-        check_model_and_loss(objective, weights, self.X, self.t, min(batch_size or 1, size))
-        if size < (batch_size or len(self.X)):
-            check_is_mean(objective, weights, self.X, self.t)
+        """Raise if training in batches of this size would fail. None stands for validation."""
+        objective, X, t = self.derivatives.objective, self.X, self.t
+        count, piece = count_of(X), piece_size(X, t)
+        is_in_pieces = piece < count and batch_size in (None, count)
+        size = piece if is_in_pieces else batch_size
+        least = 0 if batch_size is None else default_batch_size(X)
+        check_model_and_loss(objective, weights, X, t, size and max(size, least))
+        if batch_size is not None:
+            check_step(objective, weights, *rows_of((X, t), slice(size)))
+        if is_in_pieces:
+            check_is_mean(objective, weights, X, t, is_training=batch_size is not None)
 
     def checksums(self) -> dict[str, int]:
         """What identifies the data in a checkpoint."""
@@ -73,27 +84,18 @@ class FullBatch:
 
     def mean(self, method: str, *arguments: Any) -> Tree:
         X, t, size = self.X, self.t, piece_size(self.X, self.t)
-        pieces = ((X[at : at + size], t[at : at + size]) for at in range(0, len(X), size))
-        part = self.derivatives.part
-        return total(part(method, arguments, *piece, len(piece[0]) / len(X)) for piece in pieces)
+        count = count_of(X)
+        part: Callable[..., Tree] = self.derivatives.part
+        pieces = (rows_of((X, t), slice(at, at + size)) for at in range(0, count, size))
+        return total(part(method, arguments, *piece, count_of(piece) / count) for piece in pieces)
 
 
-def piece_size(X: np.ndarray, t: np.ndarray) -> int:
-    """How many examples to take at once: all, unless they lie in a large file."""
-    return min([len(X), *[rows_in(PIECE_BYTES, rows) for rows in (X, t) if _is_mapped(rows)]])
-
-
-def _is_mapped(array: Any) -> bool:
-    while isinstance(array, np.ndarray):
-        array = array.base
-    return isinstance(array, mmap.mmap)
-
-
-def checksums(*arrays: np.ndarray) -> tuple[int, int]:
+def checksums(X: Tree, t: Tree) -> tuple[int, int]:
     """A checksum of the examples in any order, which adds up over chunks, and one of the order.
 
     An example is a row of each array. Equal numbers count as equal, whatever their dtypes.
     """
+    arrays = ag.leaves((X, t[:2] if type(t) is Weighted else t))
     widths = [array[0].size for array in arrays]
     size = max(1, CACHED_BYTES // (8 * sum(widths)))
     columns = _mixed(np.arange(1, sum(widths) + 1, dtype=np.uint64))

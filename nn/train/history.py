@@ -55,7 +55,7 @@ class Run:
 
     def __init__(self, weights: Weights, rng: np.random.Generator) -> None:
         self._weights, self.rng = weights, rng
-        self.frozen: set[int] = set()  # the positions of the weights that no step may move
+        self.frozen: set[int] = set()  # the positions of the parameters that no step may move
         self.state: Any = None  # a stepwise optimizer's
         self.steps = 0
         self.history = History()

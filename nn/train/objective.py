@@ -1,4 +1,4 @@
-"""What training minimises, as a function of plain arrays, and the checks before it starts."""
+"""What training minimises, as a function of plain arrays."""
 
 from __future__ import annotations
 
@@ -10,116 +10,96 @@ import numpy as np
 
 import autograd as ag
 from nn._arguments import Array, Loss, Model, Penalty, Scalar, Tree, Weights
-from nn._tree import contents
-from nn.layers.dropout import Masks, Request, draw_mask, dropouts, masked
-from nn.train.data import default_batch_size
-from nn.train.predict import predict
+from nn._tree import roles, with_leaves
+from nn.mode import evaluating, training
+from nn.roles import Role
+from nn.train.batches import Weighted
+from nn.train.predict import outputs_for
 
 
 class Objective:
-    """The loss plus the regularizer. It holds no data, and never changes the model."""
+    """The loss plus the regularizer. It holds no data, and never changes the model.
+
+    Its `weights` are one array for each leaf of the model, frozen parameters and buffers included.
+    """
 
     def __init__(self, model: Model, loss: Loss, regularizer: Penalty | None) -> None:
         self.model, self.loss, self.regularizer = model, loss, regularizer
         self.parameters = ag.leaves(model)
+        self.frozen, self.buffers = (
+            [at for at, role in enumerate(roles(model)) if role is kind]
+            for kind in (Role.FROZEN, Role.BUFFER)
+        )
 
     @contextmanager
     def at(self, weights: Weights) -> Iterator[Any]:
-        """A new model with these weights, and with dropout off.
+        """A new model with these weights, in evaluation mode.
 
         Code that closes over the user's own model sees these weights there too.
         """
-        pairs = zip(self.parameters, weights)
-        seen = [ag.stop_gradient(w) if p.is_constant else w for p, w in pairs]
-        remaining = iter(seen)
-        model = ag.tree_map(lambda _: next(remaining), self.model)
-        with ag.substituting(self.parameters, seen), masked(model, None):
-            yield model
+        seen = list(weights)
+        for at in (*self.frozen, *self.buffers):
+            seen[at] = ag.stop_gradient(seen[at])
+        leaves = seen.copy()
+        for at in self.buffers:  # both models then write to the one substitute
+            leaves[at] = self.parameters[at]
+        with ag.substituting(self.parameters, seen), evaluating():
+            yield with_leaves(self.model, leaves)
 
-    def __call__(self, weights: Weights, X: Array, t: Array, masks: Masks | None = None) -> Scalar:
+    def in_training(self, weights: Weights, X: Tree, t: Tree) -> tuple[Scalar, list[Array]]:
+        """The value in a step of training, and the buffers after it."""
         with self.at(weights) as model:
-            with masked(model, masks):
-                outputs = model(X)
-            value = self.loss(outputs, t)
-            return value if self.regularizer is None else value + self.regularizer(model, X)
+            value = self.of_model(model, X, t)
+            return value, [ag.stop_gradient(self.parameters[at]) for at in self.buffers]
+
+    def of_model(self, model: Model, X: Tree, t: Tree) -> Scalar:
+        # The model alone is in training mode, and not a teacher that the loss calls.
+        with training(model, ag.generator()):
+            outputs = model(X)
+        value = self.of_outputs(outputs, t)
+        return value if self.regularizer is None else value + self.regularizer(model, X)
+
+    def of_outputs(self, outputs: Tree, t: Tree) -> Scalar:
+        if type(t) is not Weighted:
+            return self.loss(outputs, t)
+        # A mean divides by the batch's own weights, which would make light and heavy batches count
+        # alike. The factor undoes that, and cancels in a loss that is a sum.
+        factor = np.mean(t.relative)
+        try:
+            return self.loss(outputs, t.targets, weights=t.weights / factor) * factor
+        except TypeError as error:
+            error.add_note("With weights, fit calls loss(outputs, targets, weights=weights).")
+            raise
+
+    def __call__(self, weights: Weights, X: Tree, t: Tree) -> Scalar:
+        """The value, for those who evaluate it many times for one step."""
+        value, buffers = self.in_training(weights, X, t)
+        for at, buffer in zip(self.buffers, buffers):
+            if not np.all((buffer == weights[at]) | np.isnan(weights[at])):
+                raise not_repeatable("a buffer that changes, as BatchNorm's do,")
+        return value
 
     @ag.no_grad()
-    def loss_alone(self, weights: Weights, X: np.ndarray, t: np.ndarray) -> float:
-        with self.at(weights) as model:
-            try:
-                outputs = predict(model, X)
-            except ValueError:  # some outputs have no row for each example, so they do not join
-                outputs = model(X)
-            return np.asarray(self.loss(outputs, t)).item()
-
-    @ag.no_grad()
-    def mask_requests(self, weights: Weights, X: np.ndarray) -> list[Request]:
-        """The masks that dropout asks for on a batch like this."""
-        rng = np.random.default_rng(0)
-        requests: list[Request] = []
-
-        def noted(shape: tuple[int, ...], rate: float) -> Array:
-            requests.append((shape, rate))
-            return draw_mask(rng, shape, rate)  # a real draw, so that vmap raises
-
-        with self.at(weights) as model, masked(model, noted):
-            if dropouts(model):
-                model(X)
-        return requests
+    def loss_alone(self, weights: Weights, X: Tree, t: Tree) -> float:
+        # Any noise is the same each time, so that epochs and models can be compared.
+        with self.at(weights) as model, ag.noise(0):
+            return np.asarray(self.of_outputs(outputs_for(model, X), t)).item()
 
 
-def _call_without_mutation(model: Model, X: np.ndarray) -> Tree:
-    """Each step runs a new copy of the model, so whatever that keeps in itself would be lost."""
-    remedy = (
-        "fit would lose what a model keeps in itself. Return it beside the outputs, or write the "
-        "loop yourself, with optimizer.stepper(model)."
+@contextmanager
+def without_noise() -> Iterator[None]:
+    """Raise after the block if it drew from `nn.generator()`."""
+    rng = np.random.default_rng(0)
+    start = rng.bit_generator.state
+    with ag.noise(rng):
+        yield
+    if rng.bit_generator.state != start:
+        raise not_repeatable("noise, from Dropout or nn.generator(),")
+
+
+def not_repeatable(cause: str) -> ValueError:
+    return ValueError(
+        "LBFGS, ConjugateGradient, Newton, and the full batch of a Dask or memory-mapped array, "
+        f"need the same loss at every evaluation, which {cause} rules out. Do without it, or use "
+        "nn.Adam or nn.SGD, on a NumPy array or with a batch_size on a memory-mapped one."
     )
-    before = contents(model)
-    try:
-        outputs = model(X)
-    except ValueError as error:
-        if "read-only" in str(error):
-            error.add_note(f"A model's own arrays are read-only here, since {remedy}")
-        raise
-    after = contents(model)
-    for name in after | before:
-        if name not in before or name not in after or before[name] is not after[name]:
-            raise ValueError(f"Calling the model changes its {name!r}, and {remedy}")
-    return outputs
-
-
-@ag.no_grad()
-def check_model_and_loss(
-    objective: Objective, weights: Weights, X: np.ndarray, t: np.ndarray, batch_size: int
-) -> None:
-    """Call the loss on all the targets, so that it raises for bad ones before training starts.
-
-    They are paired with the outputs for the first inputs, which saves a pass through the model.
-    """
-    size = min(len(X), max(batch_size, default_batch_size(X)))
-    read_only = tuple([np.broadcast_to(w, w.shape) for w in weights])
-    with np.errstate(all="ignore"), objective.at(read_only) as model:
-        outputs = _call_without_mutation(model, X[:size])
-        for at in range(0, len(t), size):
-            value = objective.loss(outputs, t[min(at, len(t) - size) :][:size])
-            if np.size(value) != 1:
-                raise ValueError(f"The loss must be a scalar, not of shape {np.shape(value)}.")
-
-
-@ag.no_grad()
-def check_is_mean(objective: Objective, weights: Weights, X: np.ndarray, t: np.ndarray) -> None:
-    """Test on a few examples that the objective is a mean, as summing over pieces needs."""
-    rows = np.linspace(0, len(X) - 1, min(len(X), 8)).round().astype(int)  # it may be sorted
-    X, t = X[rows], t[np.roll(rows, 1)]  # mismatched, so that even a perfect model has a loss
-    with np.errstate(all="ignore"):
-        whole: Any = objective(weights, X, t)
-        each: Any = [objective(weights, X[n : n + 1], t[n : n + 1]) for n in range(len(X))]
-    eps = np.finfo(np.result_type(*weights, 1.0)).eps
-    rounding = eps**0.5 * np.mean(np.abs(each)) + eps
-    if np.isfinite(whole) and not abs(whole - np.mean(each)) <= rounding:
-        raise ValueError(
-            "A Dask or memory-mapped array is taken in pieces, so the loss and the regularizer "
-            "must be means over the examples, and the model must treat each by itself. Here "
-            f"{len(X)} examples give {np.sum(whole):.6g} together, and {np.mean(each):.6g} on "
-            "average one by one."
-        )

@@ -11,7 +11,7 @@ from nn.io.description import Description, fingerprint
 from nn.io.models import WEIGHTS, Names, description_arrays, description_in, mismatch_error
 from nn.io.restoring import Restorer
 from nn.io.safetensors import Archive, FilePath, as_target, read
-from nn.layers.dropout import dropouts
+from nn.layers.dropout import Dropout
 from nn.optimizers.stepwise import Optimizer
 from nn.train.full_batch import FullBatch
 from nn.train.history import Run
@@ -42,7 +42,7 @@ class Checkpoint:
         }
         self.data = {name: batch.checksums() for name, batch in data.items()}
         parameters, modules = ag.leaves(model), modules_in(model)
-        self.rates = [layer.rate for layer in dropouts(model)]
+        self.rates = [layer.rate for layer in _dropouts(model)]
         of_model = {
             "dropout": self.rates,
             "set of frozen parameters": [p.is_constant for p in parameters],
@@ -154,7 +154,7 @@ class Checkpoint:
         if self.description is None:
             return
         Restorer(self.description, in_place=True).model(self.model)
-        for layer, rate in zip(dropouts(self.model), self.rates) if self.keeps_rates else ():
+        for layer, rate in zip(_dropouts(self.model), self.rates) if self.keeps_rates else ():
             layer.rate = rate
         run.rng.bit_generator.state = self.generator
 
@@ -172,6 +172,10 @@ class Checkpoint:
         return ValueError(
             f"fit cannot resume from {self.path}: {why}. To start afresh, name another file."
         )
+
+
+def _dropouts(model: Tree) -> list[Dropout]:
+    return [layer for layer in modules_in(model) if isinstance(layer, Dropout)]
 
 
 def _is_number(thing: object) -> bool:

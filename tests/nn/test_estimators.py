@@ -165,3 +165,14 @@ def test_no_random_state_follows_the_global_seed(kind):
     first, second = weights(), weights()
     np.random.seed(1)
     assert np.array_equal(weights(), first) and not np.array_equal(first, second)
+
+
+def test_a_sample_weight_counts_as_repeats_and_zero_drops_a_row_with_its_class():
+    inputs = np.random.default_rng(0).normal(size=(9, 2))
+    labels, counts = np.array([2, 0, 1, 0, 1, 1, 0, 0, 1]), np.array([0, 1, 2, 3, 1, 1, 2, 1, 4])
+    inputs[0] = np.nan
+    weighted = Classifier(epochs=5).fit(inputs, labels, sample_weight=counts.tolist())
+    repeated = Classifier(epochs=5).fit(inputs.repeat(counts, 0), labels.repeat(counts))
+    np.testing.assert_allclose(*[each.predict_proba(inputs[1:]) for each in (weighted, repeated)])
+    stopped = Regressor(epochs=2, patience=1).fit(inputs, labels, sample_weight=counts)
+    assert np.isfinite(stopped.history_.validation_loss).all()

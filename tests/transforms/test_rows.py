@@ -38,6 +38,9 @@ ROWWISE = [
     ag.jit(lambda x: np.sin(x @ W)),
     ag.vmap(lambda x: W @ x),
     filled,
+    lambda x: ag.log_softmax(x.T, axis=0).T + ag.logsumexp(x, axis=1, keepdims=True),
+    lambda x: np.median(x, axis=1) + np.linalg.norm(x.T, axis=0) + np.prod(x, axis=1),
+    lambda x: np.cumprod(x, axis=1) + np.maximum.accumulate(x, axis=1),
 ]
 MIXING = [
     lambda x: x - x.mean(axis=0),
@@ -57,6 +60,9 @@ MIXING = [
     lambda x: np.ones((len(x), len(x))) @ x,
     ag.checkpoint(lambda x: x - x.mean()),
     TWICE,
+    lambda x: ag.log_softmax(x, axis=0),
+    lambda x: ag.log_softmax(x, axis=(0, 1)),
+    lambda x: x - np.median(x, axis=0),
 ]
 OF_THE_BATCH = [
     lambda x: x / len(x),

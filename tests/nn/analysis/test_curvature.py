@@ -66,3 +66,17 @@ def test_gauss_newton_and_its_gradient_are_the_same_for_a_loss_that_it_does_not_
 
     for known, unknown in zip(*map(matrix_and_gradient, [loss, lambda a, t: loss(a, t)])):
         assert_allclose(known, unknown, atol=1e-13)
+
+
+@ag.no_grad()
+def test_gauss_newton_takes_its_quick_way_for_a_module_and_a_loss_of_the_users(monkeypatch):
+    class Gated(nn.Linear):
+        def __call__(self, x):
+            return super().__call__(x) * np.tanh(x[:, :1] * model.weight[0])
+
+    model, inputs = Gated(2, 1), np.random.default_rng(0).normal(size=(9, 2))
+    given = model, inputs, inputs[:, :1]
+    loss = lambda a, t: np.mean(np.cosh(a - t))  # noqa: E731
+    columns = [nn.gauss_newton_product(*given, v, loss) for v in np.eye(3)]
+    monkeypatch.delattr(ag, "hessian")
+    assert_allclose(nn.gauss_newton(*given, loss), columns)

@@ -267,7 +267,7 @@ def test_what_shows_nothing_is_refused_before_saving_or_training(path, thing):
     assert not path.exists() and not model.bias.data.any()
 
 
-def test_locks_and_the_switch_of_dropout_are_no_data(reloaded, path):
+def test_locks_and_training_mode_are_no_data(reloaded, path):
     lock, model = threading.Lock(), nn.Sequential(nn.Linear(2, 2), nn.Dropout())
     assert reloaded(threading.Lock(), lock) is lock
     with nn.training(model):

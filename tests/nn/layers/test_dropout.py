@@ -70,7 +70,9 @@ def test_validation_the_regularizer_and_the_callback_see_it_off():
         epochs=1,
         compile=False,
     )
-    assert_allclose([*seen, *history.validation_loss], [off] * 3)
+    assert_allclose(
+        [*seen, *history.validation_loss], [off] * 4
+    )  # one is the check before the step
     assert history.loss[0] != pytest.approx(off)
 
 
@@ -82,19 +84,18 @@ def test_vmap_never_gives_each_example_the_same_mask():
         function(X)
 
 
-def test_calls_that_depend_on_the_data_need_compile_false():
+def test_calls_may_depend_on_the_data():
     class Branching(nn.Module):
         def __init__(self):
-            self.dropout, self.linear = nn.Dropout(), nn.Linear(3, 2)
+            self.dropout, self.linear = nn.Dropout(), nn.Linear(3, 2, seed=0)
 
         def __call__(self, x):
             return self.linear(self.dropout(x) if x[0, 0] > 0 else x)
 
     rows = iter([-abs(X), abs(X)] * 2)
     settings = {"augment": lambda X, rng: next(rows), "epochs": 2}
-    with pytest.raises(ag.TraceError, match="compile=False"):
-        nn.fit(Branching(), X, T, **settings)
-    assert len(nn.fit(Branching(), X, T, compile=False, **settings).loss) == 2
+    runs = [nn.fit(Branching(), X, T, compile=c, **settings).loss for c in (True, False)]
+    assert_allclose(*runs)
 
 
 def test_bad_uses_are_named():

@@ -94,3 +94,17 @@ def test_an_interruption_leaves_the_last_iterate(optimizer):
     with pytest.raises(KeyboardInterrupt):
         minimise(quartic, model, optimizer, callback=lambda model, _: seen.append(model.w.item()))
     assert seen == [model.w.item()] != [3]
+
+
+@pytest.mark.parametrize("optimizer", [nn.LBFGS(), nn.ConjugateGradient(), nn.Newton()])
+def test_an_objective_that_a_callback_changes_is_minimised_afresh(optimizer):
+    inputs = np.random.default_rng(0).normal(size=(20, 3)) * [1, 3, 9]
+    model, decay, t = nn.Linear(3, 1, bias=False, seed=0), nn.WeightDecay(0.0), inputs.sum(axis=1)
+
+    def strengthen(model, history):
+        decay.strength = 5.0 * (len(history.loss) >= 2)
+
+    settings = {"regularizer": decay, "callback": strengthen, "compile": False}
+    nn.fit(model, inputs, t, loss=nn.squared_error, optimizer=optimizer, **settings)
+    ridge = np.linalg.solve(inputs.T @ inputs / 20 + 5 * np.eye(3), inputs.T @ t / 20)
+    np.testing.assert_allclose(model.weight.data.ravel(), ridge, rtol=1e-6)

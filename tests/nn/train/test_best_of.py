@@ -10,7 +10,7 @@ SETTINGS = {"loss": nn.squared_error, "optimizer": nn.LBFGS(), "epochs": 30, "co
 
 @pytest.mark.parametrize(("targets", "winner"), [(X**2, 1), (np.full(12, 0.4), 0)])
 def test_the_validation_data_picks_the_model(targets, winner):
-    models = [nn.MLP([1, 1]), nn.MLP([1, 3, 1])]
+    models = [nn.MLP([1, 1], seed=0), nn.MLP([1, 3, 1], seed=0)]
     best = nn.best_of(iter(models), X, X**2, validation=(X, targets), **SETTINGS)
     assert best.model is models[winner]
     assert_allclose(best.losses, [nn.squared_error(m(X), targets).item() for m in models])
@@ -18,7 +18,7 @@ def test_the_validation_data_picks_the_model(targets, winner):
 
 
 def test_a_start_that_diverges_is_passed_over():
-    broken, sound = nn.MLP([1, 1]), nn.MLP([1, 1])
+    broken, sound = nn.MLP([1, 1], seed=0), nn.MLP([1, 1], seed=0)
     broken.layers[0].bias.data = [np.nan]
     with pytest.warns(RuntimeWarning, match="loss is nan at step 1"):
         best = nn.best_of([broken, sound], X, X, validation=(X, X), **SETTINGS)
@@ -31,4 +31,4 @@ def test_there_must_be_models_to_choose_from():
     with pytest.raises(ValueError, match="at least one"):
         nn.best_of([], X, X, validation=(X, X))
     with pytest.raises(TypeError, match="list of models"):
-        nn.best_of(nn.MLP([1, 1]), X, X, validation=(X, X))
+        nn.best_of(nn.MLP([1, 1], seed=0), X, X, validation=(X, X))

@@ -43,7 +43,7 @@ WAYS = [in_loss, in_regularizer, through_a_view, *map(through, [ag.jit, ag.vmap,
 @pytest.mark.parametrize("compile", [True, False])
 @pytest.mark.parametrize("optimizer", [nn.SGD(0.4), nn.Newton()], ids=["SGD", "Newton"])
 def test_fit_minimises_the_function_as_it_is_written(way, compile, optimizer):
-    model = nn.Linear(1, 1)
+    model = nn.Linear(1, 1, seed=0)
     settings = way(model)
     history = nn.fit(
         model, X, T, optimizer=optimizer, epochs=10, compile=compile, validation=(X, T), **settings
@@ -55,13 +55,13 @@ def test_fit_minimises_the_function_as_it_is_written(way, compile, optimizer):
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("matrix", [nn.hessian, nn.gauss_newton])
 def test_curvature_includes_the_closure(way, matrix):
-    model = nn.Linear(1, 1)
+    model = nn.Linear(1, 1, seed=0)
     found = matrix(model, X, T, **way(model))
     assert_allclose(found.data, np.diag([CURVATURE + 2, 1]), atol=1e-15)
 
 
 def test_augment_sees_the_weights_of_each_step():
-    model, seen = nn.Linear(1, 1), []
+    model, seen = nn.Linear(1, 1, seed=0), []
 
     def augment(X, rng):
         seen.append(model.weight.data.item())
@@ -74,14 +74,14 @@ def test_augment_sees_the_weights_of_each_step():
 
 def test_the_validation_loss_is_that_of_all_the_rows_at_once():
     rows = np.random.default_rng(0).normal(size=(2500, 1))
-    model, loss = nn.Linear(1, 1), functools.partial(nn.squared_error, reduction="sum")
+    model, loss = nn.Linear(1, 1, seed=0), functools.partial(nn.squared_error, reduction="sum")
     history = nn.fit(model, X, T, loss=loss, epochs=1, validation=(rows, 3 * rows))
     assert_allclose(history.validation_loss, [loss(model(rows), 3 * rows).item()])
 
 
 def test_validation_takes_outputs_that_have_no_row_for_each_example():
     rows = np.random.default_rng(0).normal(size=(2500, 1))
-    model = nn.Sequential(nn.Linear(1, 1), lambda y: (y, np.var(y)))
+    model = nn.Sequential(nn.Linear(1, 1, seed=0), lambda y: (y, np.var(y)))
 
     def loss(outputs, t):
         return nn.squared_error(outputs[0], t) + outputs[1]

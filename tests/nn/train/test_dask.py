@@ -57,7 +57,7 @@ def assert_close(first, second, rtol=1e-9):
 
 
 def trained(inputs, targets, **settings):
-    model = nn.MLP([3, 4, 2])
+    model = nn.MLP([3, 4, 2], seed=0)
     history = nn.fit(model, inputs, targets, **{"regularizer": DECAY, "epochs": 10} | settings)
     return model, history.loss, history.validation_loss
 
@@ -68,7 +68,7 @@ def test_the_guard_notices_data_that_comes_to_the_client(client):
 
 
 def test_loss_gradient_and_hessian_product_equal_those_of_one_machine(client):
-    model = nn.MLP([3, 4, 2])
+    model = nn.MLP([3, 4, 2], seed=0)
     objective = Objective(model, nn.cross_entropy, DECAY + nn.Tikhonov(0.1))
     weights = tuple(p.data for p in model.parameters())
     v = tuple(np.cos(w) for w in weights)
@@ -129,12 +129,12 @@ def test_bad_data_is_refused(client, inputs, targets, settings, cause):
 
 def test_predict_does_not_fetch_the_data():
     with pytest.raises(TypeError, match="map_blocks"):
-        nn.predict(nn.MLP([3, 2]), remote(X))
+        nn.predict(nn.MLP([3, 2], seed=0), remote(X))
 
 
 def test_best_of_runs_on_the_workers(client):
     def choose(inputs, **settings):
-        models = [nn.MLP([3, hidden, 2]) for hidden in (1, 6)]
+        models = [nn.MLP([3, hidden, 2], seed=0) for hidden in (1, 6)]
         settings |= {"optimizer": nn.LBFGS(), "epochs": 4, "compile": False}
         best = nn.best_of(models, inputs, T, validation=(inputs, T), **settings)
         return models, models.index(best.model), best.losses, best.history.loss
@@ -147,7 +147,7 @@ def test_best_of_runs_on_the_workers(client):
 
 
 def test_a_model_that_diverges_on_a_worker_is_warned_of_here(client):
-    models = [nn.MLP([3, 2]), nn.MLP([3, 2])]
+    models = [nn.MLP([3, 2], seed=0), nn.MLP([3, 2], seed=0)]
     models[0].layers[0].bias.data[0] = np.nan
     with pytest.warns(RuntimeWarning, match="passes over"):
         best = nn.best_of(models, X, T, validation=(X, T), epochs=2, compile=False, client=client)
@@ -174,7 +174,7 @@ def test_the_full_batch_of_a_memory_mapped_array_is_never_copied(tmp_path, optim
     rows = np.lib.format.open_memmap(tmp_path / "X.npy", "w+", "f4", (8000, 1000), fortran)
     rows[:, :3] = np.resize(X, (8000, 3))
     labels, settings = np.resize(T, 8000), {"optimizer": optimizer, "epochs": 2}
-    model, expected = nn.MLP([1000, 2]), nn.MLP([1000, 2])
+    model, expected = nn.MLP([1000, 2], seed=0), nn.MLP([1000, 2], seed=0)
     nn.fit(expected, np.array(rows), labels, **settings)
     tracemalloc.start()
     try:
@@ -192,17 +192,17 @@ def test_the_full_batch_of_a_memory_mapped_array_is_never_copied(tmp_path, optim
 def test_what_is_no_mean_over_the_examples_is_not_taken_in_pieces(
     client, tmp_path, last, reduction
 ):
-    model = nn.Sequential(nn.Linear(3, 2), last)
+    model = nn.Sequential(nn.Linear(3, 2, seed=0), last)
     mapped = np.lib.format.open_memmap(tmp_path / "X.npy", "w+", float, (95_000, 3))
     mapped[:] = np.tile(X, (1000, 1))
     for inputs, targets in (remote(X), T), (mapped, np.tile(T, 1000)):
-        with pytest.raises(ValueError, match="must be means over the examples"):
+        with pytest.raises(ValueError, match=r"must (be means over|treat each example)"):
             nn.fit(model, inputs, targets, loss=lambda y, t: nn.cross_entropy(y, t, reduction))
 
 
 def test_a_closure_over_the_model_reaches_the_workers_and_a_stranger_is_refused(client):
     def fitted(inputs, stranger=None):
-        model = nn.Linear(3, 2)
+        model = nn.Linear(3, 2, seed=0)
         held = stranger or model
 
         def loss(y, t):
@@ -213,13 +213,13 @@ def test_a_closure_over_the_model_reaches_the_workers_and_a_stranger_is_refused(
 
     assert_close(fitted(remote(X)), fitted(X))
     with pytest.raises(ValueError, match="none of the parameters"):
-        fitted(remote(X), nn.Linear(3, 2))
-    fitted(remote(X), ag.stop_gradient(nn.Linear(3, 2)))
+        fitted(remote(X), nn.Linear(3, 2, seed=0))
+    fitted(remote(X), ag.stop_gradient(nn.Linear(3, 2, seed=0)))
 
 
 def test_the_workers_follow_a_callback_and_compile_again_only_for_a_change(client, tmp_path):
     def fitted(inputs):
-        model = nn.Linear(3, 2)
+        model = nn.Linear(3, 2, seed=0)
         model.beta = 0.0
 
         def anneal(model, history):
@@ -245,8 +245,8 @@ def test_a_weighted_mean_is_refused_on_sorted_data_and_a_perfect_fit_is_not(clie
         return np.sum((1 + 9 * t) * nn.cross_entropy(y, t, "none")) / np.sum(1 + 9 * t)
 
     with pytest.raises(ValueError, match="must be means over the examples"):
-        nn.fit(nn.Linear(3, 2), remote(X), np.arange(95) >= 40, loss=weighted)
-    model = nn.Linear(3, 2)
+        nn.fit(nn.Linear(3, 2, seed=0), remote(X), np.arange(95) >= 40, loss=weighted)
+    model = nn.Linear(3, 2, seed=0)
     exact = nn.predict(model, X)
     assert nn.fit(model, remote(X), exact, loss=nn.squared_error, epochs=1).loss[0] < 1e-30
 
@@ -263,7 +263,7 @@ def shuffling_loader():
 
 
 def adder():
-    model = nn.Linear(2, 1)
+    model = nn.Linear(2, 1, seed=0)
     model.weight.data[:] = 1
     return model
 
@@ -298,4 +298,40 @@ def test_what_a_callback_changes_on_a_worker_comes_back(client):
         model.epochs = len(history.loss)
 
     settings = {"callback": note, "epochs": 2, "compile": False, "client": client}
-    assert nn.best_of([nn.Linear(3, 2)], X, T, validation=(X, T), **settings).model.epochs == 2
+    assert (
+        nn.best_of([nn.Linear(3, 2, seed=0)], X, T, validation=(X, T), **settings).model.epochs == 2
+    )
+
+
+def test_dicts_and_weights_train_as_on_one_machine(client):
+    class Tagged(nn.Module):
+        def __init__(self):
+            self.tags, self.linear = nn.Embedding(2, 2, seed=0), nn.Linear(3, 2, seed=0)
+
+        def __call__(self, batch):
+            return self.linear(batch["x"]) + self.tags(batch["tag"])
+
+    weights = np.where(np.arange(95) < 45, 0, np.arange(95) % 7)  # none in the first chunk
+    holed, runs = np.where(weights[:, None], X, np.nan), []
+    for form in remote, np.asarray:
+        data = {"x": form(holed), "tag": T[::-1]}, T, form(weights)
+        settings = {"weights": data[2], "validation": data, "regularizer": DECAY, "compile": False}
+        history = nn.fit(model := Tagged(), *data[:2], epochs=2, **settings)
+        runs.append((model, history.loss, history.validation_loss))
+    assert_close(*runs)
+
+
+@pytest.mark.parametrize(("layer", "cause"), [(nn.Dropout(), "noise"), (nn.BatchNorm(3), "buffer")])
+def test_noise_and_state_are_refused(client, layer, cause):
+    with pytest.raises(ValueError, match=cause):
+        nn.fit(nn.Sequential(layer, nn.Linear(3, 2)), remote(X), T)
+
+
+def test_best_of_hands_each_worker_its_seed(client):
+    def losses(client):
+        models = [nn.Sequential(nn.Dropout(), nn.Linear(3, 2, seed=0)) for _ in range(2)]
+        settings = {"seed": np.random.default_rng(1), "epochs": 2, "compile": False}
+        return nn.best_of(models, X, T, validation=(X, T), client=client, **settings).losses
+
+    first, second = losses(client)
+    assert first != second and losses(None) == [first, second]

@@ -25,7 +25,7 @@ def weights(model):
 
 
 def trained(X=X, t=T, dtype=np.float64, **settings):
-    model = nn.MLP([3, 4, 2], dtype=dtype)
+    model = nn.MLP([3, 4, 2], dtype=dtype, seed=0)
     settings = {
         "optimizer": nn.Adam(0.1),
         "epochs": 2,
@@ -51,7 +51,7 @@ def test_the_demo_reads_held_out_digits(capsys):
 
 
 def test_fit_takes_the_steps_of_a_loop_over_backward():
-    model, losses = nn.MLP([3, 4, 2]), []
+    model, losses = nn.MLP([3, 4, 2], seed=0), []
     for _ in range(3):
         model.zero_grad()
         loss = nn.cross_entropy(model(X), T)
@@ -59,7 +59,7 @@ def test_fit_takes_the_steps_of_a_loop_over_backward():
         losses.append(loss.item())
         for parameter in model.parameters():
             parameter.data -= 0.5 * parameter.grad
-    fitted = nn.MLP([3, 4, 2])
+    fitted = nn.MLP([3, 4, 2], seed=0)
     held = fitted.layers[0].weight
     history = nn.fit(fitted, X, T, optimizer=nn.SGD(0.5), epochs=3)
     assert_allclose(weights(fitted), weights(model))
@@ -112,11 +112,18 @@ def test_data_as_users_bring_it_trains_as_clean_arrays_do(tmp_path):
         assert_allclose(trained(inputs, targets), trained())
 
 
-def test_a_value_that_the_loss_captures_is_a_constant():
-    model, goal = Scalar(), ag.Value(3.0)
-    settings = {"optimizer": nn.SGD(0.25), "epochs": 2}
-    nn.fit(model, [1.0], [0.0], loss=lambda y, t: (y - goal) ** 2, **settings)
-    assert (model.w.item(), goal.item()) == (2.5, 3)
+@pytest.mark.parametrize("use", [np.sum, np.asarray, lambda goal: 1 * goal])
+def test_a_value_of_no_module_raises_and_that_of_a_teacher_is_a_constant(use):
+    model, goal, teacher = Scalar(), ag.Value(3.0), Scalar()
+    settings = {"optimizer": nn.SGD(0.25), "epochs": 2, "compile": False}
+    settings["loss"] = lambda y, t: (y - use(goal)) ** 2
+    with pytest.raises(ValueError, match=r"no module.*Attach it.*stop_gradient"):
+        nn.fit(model, [1.0], [0.0], **settings)
+    with pytest.raises(ValueError, match="no module"):
+        nn.fit(model, X, T, loss=lambda y, t: y.sum(), regularizer=lambda m, X: use(goal) * m.w)
+    teacher.w = goal
+    nn.fit(model, [1.0], [0.0], **settings)
+    assert (model.w.item(), goal.item(), goal.grad) == (2.5, 3, None)
 
 
 @pytest.mark.parametrize(
@@ -148,7 +155,7 @@ def test_a_value_that_the_loss_captures_is_a_constant():
     ],
 )
 def test_bad_input_names_its_cause_and_changes_no_weight(inputs, targets, settings, error, cause):
-    model = nn.MLP([3, 2])
+    model = nn.MLP([3, 2], seed=0)
     before = weights(model)
     with pytest.raises(error, match=cause):
         nn.fit(model, inputs, targets, **settings)
@@ -157,7 +164,7 @@ def test_bad_input_names_its_cause_and_changes_no_weight(inputs, targets, settin
 
 def test_a_model_of_plain_arrays_is_refused():
     with pytest.raises(TypeError, match=r"tree_map\(ag.Value"):
-        nn.fit(ag.tree_map(lambda w: w.data, nn.MLP([3, 2])), X, T)
+        nn.fit(ag.tree_map(lambda w: w.data, nn.MLP([3, 2], seed=0)), X, T)
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, RuntimeError])
@@ -211,12 +218,14 @@ def test_every_label_is_checked_before_the_first_step(wrong):
     labels, steps = np.where(np.arange(2500) == wrong, 7, 0), []
     optimizer = nn.SGD(lambda step: steps.append(step) or 0.1)
     with pytest.raises(ValueError, match="one is 7"):
-        nn.fit(nn.MLP([1, 2]), np.ones((2500, 1)), labels, optimizer=optimizer, batch_size=8)
+        nn.fit(
+            nn.MLP([1, 2], seed=0), np.ones((2500, 1)), labels, optimizer=optimizer, batch_size=8
+        )
     assert not steps
 
 
 def test_a_column_of_targets_is_the_same_as_a_vector():
-    models = nn.MLP([3, 1]), nn.MLP([3, 1])
+    models = nn.MLP([3, 1], seed=0), nn.MLP([3, 1], seed=0)
     for model, t in zip(models, (X[:, 0], X[:, :1])):
         nn.fit(model, X, t, loss=nn.squared_error, epochs=3, compile=False)
     assert_array_equal(*map(weights, models))
@@ -243,7 +252,9 @@ def test_a_schedule_is_plain_python_of_the_steps_taken():
 def test_nothing_is_traced_twice(monkeypatch, epochs, traces, remainders):
     compiled, jit = [], ag.jit
     monkeypatch.setattr(ag, "jit", lambda f: compiled.append(jit(f)) or compiled[-1])
-    model = nn.Sequential(nn.Linear(3, 5), np.tanh, nn.Dropout(0.2), nn.Linear(5, 2))
+    model = nn.Sequential(
+        nn.Linear(3, 5, seed=0), np.tanh, nn.Dropout(0.2), nn.Linear(5, 2, seed=0)
+    )
     model.gain, seen = ag.Value(1.0), []  # a scalar must keep its type from step to step
     settings = {
         "optimizer": nn.Adam(lambda step: 0.1 / (1 + step + len(seen))),
@@ -272,7 +283,7 @@ def test_patience_stops_early_and_restores_the_best_weights(patience, epochs, ra
 
 
 def test_the_validation_loss_is_the_mean_over_uneven_batches_without_the_regularizer():
-    rng, model = np.random.default_rng(0), nn.MLP([3, 2])
+    rng, model = np.random.default_rng(0), nn.MLP([3, 2], seed=0)
     Xv, tv = rng.normal(size=(1100, 3)), rng.integers(2, size=1100)
     settings = {"regularizer": nn.WeightDecay(1), "validation": (Xv, tv), "compile": False}
     history = nn.fit(model, X, T, epochs=1, **settings)
@@ -326,7 +337,7 @@ def test_a_model_that_jit_cannot_follow_is_pointed_to_compile_false():
 
 def test_a_memory_mapped_array_is_never_copied_whole(tmp_path):
     rows = np.lib.format.open_memmap(tmp_path / "X.npy", "w+", np.float32, (4000, 1000))
-    model, labels = nn.MLP([1000, 2]), np.zeros(4000, int)
+    model, labels = nn.MLP([1000, 2], seed=0), np.zeros(4000, int)
     trained()  # so that no import is counted
     tracemalloc.start()
     try:
@@ -349,15 +360,18 @@ def test_the_plot_shows_both_curves_and_the_best_epoch():
     assert (list(validation.get_ydata()), best.get_xdata()[0]) == ([4, 3, 5], 2)
 
 
-@pytest.mark.parametrize("data", [(X, None), ({"x": X}, T)])
+@pytest.mark.parametrize("data", [(X, None), ({}, T), ({"x": None}, T)])
 def test_data_that_is_no_array_is_told_how_to_become_one(data):
-    with pytest.raises(TypeError, match="must be one array with a row for each example"):
+    with pytest.raises(TypeError, match="must be an array with a row for each example"):
         trained(*data)
 
 
 @pytest.mark.filterwarnings("error")
 def test_the_step_stays_compiled_where_warnings_are_errors():
-    model, traces = nn.Sequential(nn.Linear(3, 5), np.tanh, nn.Dropout(0.2), nn.Linear(5, 2)), []
+    model, traces = (
+        nn.Sequential(nn.Linear(3, 5, seed=0), np.tanh, nn.Dropout(0.2), nn.Linear(5, 2, seed=0)),
+        [],
+    )
 
     def loss(outputs, targets):
         traces.append(1)

@@ -25,7 +25,7 @@ def path(tmp_path):
 
 
 def network(rate=0.1, activation=np.tanh):
-    return nn.Sequential(nn.Dropout(rate), nn.MLP([2, 3, 2], activation))
+    return nn.Sequential(nn.Dropout(rate), nn.MLP([2, 3, 2], activation, seed=0))
 
 
 def train(model=None, X=X, t=T, **settings):
@@ -79,12 +79,12 @@ def test_every_row_of_a_mapped_array_counts_and_is_read_once_a_run(path, tmp_pat
     def change_a_row(model, history):  # later epochs would record this, if they read the data again
         rows[7, 0] = 1
 
-    train(nn.Linear(2, 2), rows, labels, checkpoint=path, callback=change_a_row)
+    train(nn.Linear(2, 2, seed=0), rows, labels, checkpoint=path, callback=change_a_row)
     rows[7, 0] = 0
-    train(nn.Linear(2, 2), rows, labels, checkpoint=path)
+    train(nn.Linear(2, 2, seed=0), rows, labels, checkpoint=path)
     rows[43_210, 1] = 1
     with pytest.raises(ValueError, match="other training data"):
-        train(nn.Linear(2, 2), rows, labels, checkpoint=path)
+        train(nn.Linear(2, 2, seed=0), rows, labels, checkpoint=path)
 
 
 def penalty(model, X):
@@ -141,7 +141,7 @@ def test_a_finished_run_knows_the_code_of_its_model(path):
 
 class Annealed(nn.Module):
     def __init__(self, mean=None):
-        self.layer, self.mean, self.beta = nn.Linear(2, 2), mean, 1.0
+        self.layer, self.mean, self.beta = nn.Linear(2, 2, seed=0), mean, 1.0
         self.settings, self.rng = SimpleNamespace(gain=np.ones(2)), np.random.default_rng(0)
 
     def __call__(self, x):
