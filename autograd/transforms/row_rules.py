@@ -49,7 +49,7 @@ def state_after(step: Step, args: list[Operand], size: int) -> State:
     if all(state == NONE for state in states):
         return NONE
     if SUM in states or MEAN in states:
-        return _of_totals(step.op.name, states)
+        return _of_totals(step, states)
     if step.op is not indexing.take and any(type(s) is Rows and s.is_position for s in states):
         return UNKNOWN
     if COUNT in states or INVERSE_COUNT in states or step.op.family not in _RULES:
@@ -57,12 +57,14 @@ def state_after(step: Step, args: list[Operand], size: int) -> State:
     return _RULES[step.op.family](step, args, size)
 
 
-def _of_totals(name: str, states: list[State]) -> State:
+def _of_totals(step: Step, states: list[State]) -> State:
     """Only what is linear leaves a sum a sum, and a mean a mean."""
-    total = SUM if SUM in states else MEAN
+    name, total = step.op.name, SUM if SUM in states else MEAN
+    if any(type(state) is Rows for state in states):
+        return MIXED
     others = [state for state in states if state != total]
     if name in ("add", "subtract"):
-        return total if not others or (total, others) == (MEAN, [NONE]) else MIXED
+        return total if not others or (total, others) == (MEAN, [NONE]) else UNKNOWN
     if name in _LINEAR and states[0] == total and all(state == NONE for state in states[1:]):
         return total
     if name == "multiply" or (name == "divide" and states[0] == total):
@@ -70,7 +72,8 @@ def _of_totals(name: str, states: list[State]) -> State:
             return total
         if (total, others) == (SUM, [COUNT if name == "divide" else INVERSE_COUNT]):
             return MEAN
-    return UNKNOWN if COUNT in states or INVERSE_COUNT in states else MIXED
+    is_curved = step.op.family is Family.ELEMENTWISE and name != "where"
+    return MIXED if is_curved and COUNT not in states and INVERSE_COUNT not in states else UNKNOWN
 
 
 def _with_rows(args: list[Operand]) -> list[Operand]:

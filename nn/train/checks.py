@@ -50,7 +50,7 @@ def check_model_and_loss(
     """
     count = count_of(X)
     with _unchanged(objective, weights) as model:
-        size = safe_batch_size(model, X) if size is None else min(size, count)
+        size = safe_batch_size(objective.of_values(), X) if size is None else min(size, count)
         outputs = model(rows_of(X, slice(size)))
         for at in range(0, count, size):
             first = min(at, count - size)
@@ -108,7 +108,7 @@ def check_is_mean(
         with without_noise():  # which is the clearer cause
             value(X, t)
     with objective.at(weights) as model, training(model, 0) if is_training else ag.noise(0):
-        check_is_rowwise(model, X)
+        check_is_rowwise(objective.of_values(), X)
     found = ag.row_dependence(value, X, t)
     if found in ("mean", "none"):
         return

@@ -46,6 +46,10 @@ class Objective:
         with ag.substituting(self.parameters, seen), evaluating():
             yield with_leaves(self.model, leaves)
 
+    def of_values(self) -> Model:
+        """The same model inside `at`, but of Values, since a traced id cannot index an array."""
+        return with_leaves(self.model, self.parameters)
+
     def in_training(self, weights: Weights, X: Tree, t: Tree) -> tuple[Scalar, list[Array]]:
         """The value in a step of training, and the buffers after it."""
         with self.at(weights) as model:
@@ -82,8 +86,8 @@ class Objective:
     @ag.no_grad()
     def loss_alone(self, weights: Weights, X: Tree, t: Tree) -> float:
         # Any noise is the same each time, so that epochs and models can be compared.
-        with self.at(weights) as model, ag.noise(0):
-            return np.asarray(self.of_outputs(outputs_for(model, X), t)).item()
+        with self.at(weights), ag.noise(0):
+            return np.asarray(self.of_outputs(outputs_for(self.of_values(), X), t)).item()
 
 
 @contextmanager

@@ -69,12 +69,15 @@ def test_the_guard_notices_data_that_comes_to_the_client(client):
 
 def test_loss_gradient_and_hessian_product_equal_those_of_one_machine(client):
     model = nn.MLP([3, 4, 2], seed=0)
-    objective = Objective(model, nn.cross_entropy, DECAY + nn.Tikhonov(0.1))
+    objective = Objective(
+        model, nn.cross_entropy, DECAY + nn.Tikhonov(0.1) + nn.TangentProp(0.1, np.cos)
+    )
     weights = tuple(p.data for p in model.parameters())
     v = tuple(np.cos(w) for w in weights)
     cut = da.from_array(X, chunks=((0, 5, *[10] * 9), 2))  # empty, uneven, and across the rows
     spread = ClusterBatch(objective, *as_examples(cut, da.from_array(T, 33)), compile=False)
     whole = FullBatch(objective, X, T, compile=False)
+    spread.check(weights, len(X))
     assert_close(spread.value_and_grad(weights), whole.value_and_grad(weights), 1e-13)
     assert_close(spread.hvp(weights, v), whole.hvp(weights, v), 1e-13)
 
@@ -102,7 +105,8 @@ def test_each_worker_compiles_once(client, tmp_path):
     logged = traces_on_workers(client, "traces", tmp_path / "traces")
 
     def loss(outputs, targets):
-        if isinstance(outputs, ag.Value):  # opening a file here would keep it from compiling
+        if isinstance(outputs, ag.Value) and len(outputs) == 19:  # a whole chunk
+            # Opening a file here would keep it from compiling.
             logging.getLogger("traces").error("traced")
         return nn.cross_entropy(outputs, targets)
 
@@ -226,7 +230,7 @@ def test_the_workers_follow_a_callback_and_compile_again_only_for_a_change(clien
             model.beta = 1.0
 
         def penalty(model, X):
-            if isinstance(X, ag.Value):
+            if isinstance(X, ag.Value) and len(X) == 19:
                 logging.getLogger("changes").error("traced")
             return model.beta * np.sum(model.weight**2)
 
