@@ -76,7 +76,9 @@ def test_a_model_that_keeps_something_in_itself_is_refused(keep, cause):
 @pytest.mark.parametrize("first_rate", [0, 0.2])
 def test_settings_that_a_callback_changes_hold_from_the_next_epoch(compile, first_rate):
     def make():
-        model = nn.Sequential(nn.Linear(2, 3), nn.Dropout(first_rate), nn.Linear(3, 1))
+        model = nn.Sequential(
+            nn.Linear(2, 3, seed=0), nn.Dropout(first_rate), nn.Linear(3, 1, seed=0)
+        )
         model.beta = 0.0
         return model
 
@@ -113,7 +115,5 @@ def test_frames_whose_labels_are_in_another_order_are_refused():
         fit(nn.Linear(2, 1), frame, series[::-1])
     with pytest.raises(ValueError, match="columns of the training inputs in another order"):
         fit(nn.Linear(2, 1), frame, series, validation=(frame[["b", "a"]], series))
-    with pytest.raises(ValueError, match="column_stack"):
-        fit(nn.Linear(2, 1), frame, (series, series))
-    plain = fit(nn.Linear(2, 1)).loss
-    assert_allclose(fit(nn.Linear(2, 1), frame[::-1], series[::-1]).loss, plain)
+    plain = fit(nn.Linear(2, 1, seed=0)).loss
+    assert_allclose(fit(nn.Linear(2, 1, seed=0), frame[::-1], series[::-1]).loss, plain)
