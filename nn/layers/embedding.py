@@ -1,5 +1,8 @@
 """A table of learned vectors, looked up by integer ids."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -28,13 +31,19 @@ class Embedding(Module):
         ids, count = ids if isinstance(ids, ag.Value) else np.asarray(ids), len(self.weight)
         if ids.dtype.kind not in "iu" and ids.size:
             raise TypeError(f"An Embedding takes integer ids, not {ids.dtype}: use .astype(int).")
-        with ag.scope(self._title()):
+        with ag.scope(self._title()), _naming_the_range(count):
             ids = ids.astype(np.intp, copy=False)
-            rows = np.where(ids < 0, count, ids)  # an index of -1 would read the last row
-            try:
-                return np.take(self.weight, rows, axis=0)
-            except IndexError:
-                raise IndexError(f"This Embedding takes only ids from 0 to {count - 1}.") from None
+            # -1 would read the last row. A branch on the ids would hide that rows are independent.
+            return np.take(self.weight, np.where(ids < 0, count, ids), axis=0)
 
     def _title(self) -> str:
         return sized_title(self, getattr(self.weight, "shape", ()))
+
+
+@contextmanager
+def _naming_the_range(count: int) -> Iterator[None]:
+    """Rewords the error. `jit` takes an `except` in the caller for a branch on the numbers."""
+    try:
+        yield
+    except IndexError:
+        raise IndexError(f"This Embedding takes only ids from 0 to {count - 1}.") from None

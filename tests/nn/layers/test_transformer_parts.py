@@ -28,8 +28,10 @@ def test_gelu_to_second_order():
 
 
 def test_embedding_to_second_order():
+    layer = nn.Embedding(3, 2)
+
     def look_up(weight, ids):
-        return np.sin(with_parameters(nn.Embedding(3, 2), weight)(ids))
+        return np.sin(with_parameters(layer, weight)(ids))
 
     forms = st.builds(lambda shape: Form([(3, 2), tuple(shape)], {}), st.lists(SIZES, max_size=2))
     check_operation(look_up, REAL, Domain(0, 3, int), forms=forms, examples=10)
@@ -82,6 +84,15 @@ def test_embedding_reads_rows_and_refuses_other_ids(transform, dtype):
     for stray in -1, 256:
         with pytest.raises(IndexError, match="0 to 255"):
             look_up(layer, np.array([0, stray]))
+
+
+@pytest.mark.filterwarnings("error")
+def test_embedding_compiles_where_warnings_raise_and_keeps_rows_apart():
+    layer, ids = nn.Embedding(3, 2), np.array([2, 0, 1, 1])
+    compiled = ag.jit(lambda ids: layer(ids))
+    for _ in range(3):
+        assert compiled(ids).tolist() == layer(ids).tolist()
+    assert ag.row_dependence(layer, ids) == "rows"
 
 
 def test_embeddings_start_apart_unless_seeded_alike():
