@@ -3,8 +3,10 @@ import re
 
 import numpy as np
 import pytest
+from scipy.special import entr
 
 import autograd as ag
+import nn
 from autograd.testing.differences import slope
 
 PROGRAMS = [
@@ -44,3 +46,16 @@ def test_the_gpt_learns_the_form_of_a_sentence():
     assert re.fullmatch(
         rf"the owl saw the hen, so the {animal} hid\. the {animal} saw the ..", text
     )
+
+
+def test_the_autoencoder_beats_independent_pixels():
+    example = importlib.import_module("examples.variational_autoencoder")
+    X = example.digits()
+    with ag.noise(0):
+        model = example.train(X, epochs=30)
+    with nn.training(model, 0):
+        bound = example.negative_lower_bound(model(X), X).item()
+        assert example.negative_lower_bound(model(X), X).item() != bound  # new noise
+    ink = X.mean(axis=0)
+    assert bound < np.sum(entr(ink) + entr(1 - ink)) - 2
+    assert example.imagine(model, 3).shape == (3, 8, 8)
