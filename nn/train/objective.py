@@ -10,7 +10,7 @@ import numpy as np
 
 import autograd as ag
 from nn._arguments import Array, Loss, Model, Penalty, Scalar, Tree, Weights
-from nn._tree import roles, with_leaves
+from nn._tree import roles
 from nn.mode import evaluating, training
 from nn.roles import Role
 from nn.train.batches import Weighted
@@ -43,12 +43,14 @@ class Objective:
         leaves = seen.copy()
         for at in self.buffers:  # both models then write to the one substitute
             leaves[at] = self.parameters[at]
+        remaining = iter(leaves)
+        model = ag.tree_map(lambda _: next(remaining), self.model)
         with ag.substituting(self.parameters, seen), evaluating():
-            yield with_leaves(self.model, leaves)
+            yield model
 
     def of_values(self) -> Model:
         """The same model inside `at`, but of Values, since a traced id cannot index an array."""
-        return with_leaves(self.model, self.parameters)
+        return ag.tree_map(lambda leaf: leaf, self.model)
 
     def in_training(self, weights: Weights, X: Tree, t: Tree) -> tuple[Scalar, list[Array]]:
         """The value in a step of training, and the buffers after it."""
