@@ -71,5 +71,7 @@ def _set_to(flag: bool) -> Iterator[None]:
 
 def as_generator(seed: Seed | None) -> np.random.Generator:
     """The generator of a seed. That of None is the process's one stream."""
-    with ag.noise(seed):
+    if seed is not None:
+        return np.random.default_rng(seed)
+    with ag.noise():
         return ag.generator()

@@ -111,9 +111,4 @@ def role_of(leaf: object, mark: Mark | None = None) -> Role:
 
 
 def is_new_leaf(leaf: object) -> bool:
-    """Whether `ag.Value` made this. It is `is_leaf`, but holds under `no_grad` too."""
-    if not isinstance(leaf, ag.Value) or leaf.is_constant:
-        return False
-    with ag.no_grad():  # in which only the copy of a leaf has a gradient
-        twin: Any = leaf.__deepcopy__({})
-    return not twin.is_constant
+    return isinstance(leaf, ag.Value) and leaf.is_variable

@@ -127,14 +127,30 @@ class ArrayMethods:
     def is_constant(self: Any) -> bool:
         """Whether no gradient flows to this Value, as after `stop_gradient`.
 
+        Under `jit` and `vmap`, it is false of a Value that stands for a plain array.
+
         >>> ag.Value(1.0).is_constant, ag.stop_gradient(ag.Value(1.0)).is_constant
         (False, True)
         """
+        trace = current_trace()
+        if self._tags == TRACED and trace is not None:
+            return trace.stands_for_constant(self._node)
         return not self._tags & ~TRACED
 
     @property
+    def is_variable(self: Any) -> bool:
+        """Whether `ag.Value` or `ag.as_leaf` made this, and it is no constant.
+
+        >>> w = ag.Value(1.0)
+        >>> w.is_variable, (2 * w).is_variable
+        (True, False)
+        """
+        value = self._resolve()
+        return type(value._alias) is not View and assignment.stands_for_users_leaf(value)
+
+    @property
     def is_leaf(self: Any) -> bool:
-        """Whether this is a leaf of the user's that `backward` would reach.
+        """Whether this is a variable that `backward` would reach.
 
         It is not under `no_grad`, nor inside a derivative transform, whose gradient a new leaf
         would cut.
@@ -143,10 +159,9 @@ class ArrayMethods:
         >>> w.is_leaf, (2 * w).is_leaf
         (True, False)
         """
-        value, trace = self._resolve(), current_trace()
+        trace = current_trace()
         visible = MODE.get().visible & (trace.outermost().outside.visible if trace else USER_TAG)
-        is_own = type(value._alias) is not View and assignment.stands_for_users_leaf(value)
-        return is_own and bool(visible & USER_TAG) and not DIFFERENTIATING.get()
+        return self.is_variable and bool(visible & USER_TAG) and not DIFFERENTIATING.get()
 
     def item(self: Any, *index: int) -> float:
         """One element as a Python number, with no gradient.

@@ -27,6 +27,7 @@ from autograd.util.refusals import watching_refusals
 from autograd.util.trees import Structure, flatten_results
 
 IMMUTABLE = (int, float, complex, str, bytes, type(None), np.generic, np.dtype, enum.Enum)
+_PLAIN = "stands for a plain array"  # the mark of a stop that the user did not ask for
 
 
 class Input(NamedTuple):
@@ -51,6 +52,7 @@ class Trace(Interceptor):
         self.substituted: list[int] = []
         self.new_leaves: set[Node] = set()
         self._captured: dict[int, Value] = {}
+        self._constants: dict[Node | None, bool] = {}
         self._positions: dict[int, int] = {}  # among the inputs, by the id of a placeholder
 
     def nested(self, all_live: bool) -> Trace:
@@ -94,6 +96,22 @@ class Trace(Interceptor):
         if self.parent is not None and original is not value and isinstance(original, Value):
             return self.parent.stands_for_leaf(self.parent.resolve(original))
         return is_users_leaf(original)
+
+    def stands_for_constant(self, node: Node) -> bool:
+        """Whether this untracked result would be a constant Value, and not a plain array."""
+        if node.order < self.start:
+            return self.parent is None or self.parent.stands_for_constant(node)
+        known = self._constants
+        for each in ancestors([node], lambda n: n not in known and n.order > self.start):
+            if each.op is stop:
+                known[each] = each.mark is not _PLAIN
+            elif each.op is not None:
+                known[each] = any(map(known.get, each.parents))
+            else:
+                original = next((i.original for i in self.inputs if i.node is each), None)
+                with MODE.using(self.outside):
+                    known[each] = isinstance(original, Value) and original.is_constant
+        return known[node]
 
     def resolve(self, value: Value) -> Value:
         if value._node.order > self.start:
@@ -216,7 +234,7 @@ def current_trace() -> Trace | None:
 
 
 def _stopped(parent: Node | None, data: Any) -> Value:
-    return stop.record(Node(stop, [parent], [data], {}, data, TRACED), MODE.get())
+    return stop.record(Node(stop, [parent], [data], {}, data, TRACED, mark=_PLAIN), MODE.get())
 
 
 def is_users_leaf(x: object) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 
 import autograd as ag
 from nn._arguments import Array, Loss, Model, Tree, as_array, as_floats, as_setting, weights_of
+from nn._columns import check_columns, columns_of, known_to
 from nn._tree import Walk, with_leaves
 from nn.analysis.curvature import BLOCK_ENTRIES, MAX_WEIGHTS
 from nn.layers.linear import Linear
@@ -60,10 +61,11 @@ class Laplace:
             raise ValueError(f'hessian must be "gauss_newton" or "exact", not {hessian!r}.')
         self._network = network = _Network(model)
         self.mean = w = network.weights
-        rows, target_rows = _labels(X, "index"), _labels(t, "index")
+        rows, target_rows = _index(X), _index(t)
         if rows != target_rows and set(rows) == set(target_rows):
             raise ValueError("X and t have one index in different orders. Pass t.loc[X.index].")
-        self._columns = _labels(X, "columns")
+        check_columns(known_to(model), columns_of(X), "inputs")
+        self._columns = known_to(model) | columns_of(X)
         X, t = _as_inputs(X), as_array(t)
 
         def error(v: Array, linearised: bool = False) -> Array:
@@ -104,8 +106,7 @@ class Laplace:
         >>> nn.Laplace(line, [[1.0]], [2.0], nn.squared_error, alpha=1.0).predict([[4.0]])
         (array([[4.]]), array([[9.]]))
         """
-        if self._columns and _labels(X, "columns") not in ([], self._columns):
-            raise ValueError(f"X needs the columns {self._columns}, in that order.")
+        check_columns(self._columns, columns_of(X), "inputs")
         X = _as_inputs(X)
         a, is_softmax = self._network(self.mean, X), self.loss is cross_entropy
         if is_softmax and a.size * a.shape[-1] > MAX_CLASS_PAIRS:
@@ -222,9 +223,9 @@ def _as_inputs(X: Tree) -> Tree:
     return as_array(X)
 
 
-def _labels(frame: object, axis: str) -> list[object]:
-    """A data frame's index or columns. Other data has none."""
-    labels = getattr(frame, axis, None)
+def _index(frame: object) -> list[object]:
+    """That of a data frame. Other data has none."""
+    labels = getattr(frame, "index", None)
     return [] if labels is None or callable(labels) else list(labels)
 
 

@@ -18,12 +18,12 @@ from nn._arguments import (
     assign_weights,
     weights_of,
 )
+from nn._columns import check_columns, columns_of, known_to, remember
 from nn.io.description import Description, describe
 from nn.io.restoring import Restorer
 from nn.losses import cross_entropy
 from nn.mode import as_generator
 from nn.train.batches import count_of, piece_size
-from nn.train.columns import check_columns, columns_of, known_to, remember
 from nn.train.dask import computed_together, full_batch
 from nn.train.data import as_examples, as_validation, is_lazy
 from nn.train.fit import fit

@@ -9,6 +9,7 @@ import numpy as np
 
 import autograd as ag
 from nn._arguments import Tree, as_array
+from nn._columns import check_columns, columns_of
 from nn.train.batches import (
     CACHED_BYTES,
     Augment,
@@ -19,7 +20,6 @@ from nn.train.batches import (
     is_mapped,
     rows_in,
 )
-from nn.train.columns import check_columns, columns_of
 
 
 def as_examples(X: Any, t: Any, weights: Any = None, kind: str = "") -> Examples:

@@ -22,13 +22,13 @@ from nn._arguments import (
     assign_weights,
     weights_of,
 )
+from nn._columns import check_columns, columns_of, known_to, remember
 from nn.io.safetensors import FilePath
 from nn.losses import cross_entropy
 from nn.mode import as_generator, evaluating
 from nn.optimizers.scipy import Minimizer
 from nn.optimizers.stepwise import Adam, Optimizer
 from nn.train.batches import Augment, count_of, piece_size, shuffled
-from nn.train.columns import check_columns, columns_of, known_to, remember
 from nn.train.dask import computed_together, full_batch
 from nn.train.data import as_examples, as_validation, augmented, is_lazy
 from nn.train.history import History, Run

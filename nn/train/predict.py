@@ -8,8 +8,8 @@ import numpy as np
 
 import autograd as ag
 from nn._arguments import Model, Tree, as_count
+from nn._columns import check_columns, columns_of, known_to
 from nn.train.batches import count_of, default_batch_size, piece_size, rows_of
-from nn.train.columns import check_columns, columns_of, known_to
 from nn.train.data import as_inputs
 
 FEW_BATCHES = 4  # one call takes so many in less time than finding out whether rows mix

@@ -304,3 +304,43 @@ def test_a_step_from_leaves_can_be_differentiated_by_a_setting(outer, inner):
 def test_a_compiled_function_may_copy_and_then_draw():
     noisy = ag.jit(lambda x: copy.deepcopy([x])[0] + nn.generator().normal())
     assert noisy(np.zeros(1)) != noisy(np.zeros(1))
+
+
+def _stepped(model):
+    with ag.no_grad():
+        return ag.tree_map(lambda w: w * 0.5, model)
+
+
+def _with_frozen_head(model):
+    model = copy.copy(model)
+    model.layers = [model.layers[0], ag.stop_gradient(model.layers[1])]
+    return model
+
+
+@pytest.mark.parametrize("prepare", [lambda f: f, ag.jit])
+@pytest.mark.parametrize("is_plain", [False, True])
+@pytest.mark.parametrize("change", [lambda m: m, _stepped, lambda m: ag.tree_map(np.sin, m)])
+def test_a_trace_freezes_only_what_the_user_froze(change, is_plain, prepare):
+    model = _with_frozen_head(nn.Sequential(nn.Linear(3, 2), nn.Linear(2, 1)))
+
+    def gradient(model, x):
+        return ag.leaves(ag.grad(lambda m: np.sum(m(x) ** 2))(change(model)))
+
+    with ag.no_grad():
+        model = ag.tree_map(np.copy, model) if is_plain else model
+        expected = [np.stack(column) for column in zip(*[gradient(model, x) for x in X])]
+        found = prepare(ag.vmap(gradient, (None, 0)))(model, X)
+    assert [bool(g.any()) for g in found] == [True, True, False, False]
+    for ours, theirs in zip(found, expected):
+        assert_allclose(ours, theirs, atol=1e-14)
+
+
+def test_a_model_can_be_frozen_or_built_inside_vmap():
+    def gradient(model, x):
+        return ag.leaves(ag.grad(lambda m: np.sum(m(x)))(_with_frozen_head(model)))
+
+    model = nn.Sequential(nn.Linear(3, 2), nn.Linear(2, 1))
+    found = ag.vmap(gradient, (None, 0))(model, X)
+    assert [bool(np.any(g != 0)) for g in found] == [True, True, False, False]
+    built = ag.vmap(lambda x: nn.Linear(3, 2, seed=0)(x))(X)
+    assert_allclose(built.data, nn.predict(nn.Linear(3, 2, seed=0), X))

@@ -18,6 +18,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import optree
 import pandas as pd
 import pytest
 import scipy.interpolate
@@ -364,3 +365,9 @@ def test_a_function_that_catches_a_refusal_is_called_as_it_is(transform):
             return -x
 
     np.testing.assert_array_equal(transform(function)(np.ones((2, 3))), np.ones((2, 3)))
+
+
+def test_a_function_of_a_pybind11_module_has_no_hidden_state():
+    doubled = ag.jit(lambda tree: optree.tree_map(lambda x: 2 * x, tree))
+    assert [doubled({"x": np.ones(1)})["x"].item() for _ in range(2)] == [2, 2]
+    assert doubled.stats.eager_calls == 0 and doubled.stats.hits == 1

@@ -7,13 +7,11 @@ from numpy.typing import DTypeLike
 
 from autograd.core.mode import MODE
 from autograd.core.value import Value, constant
-from autograd.engine.aliasing import View
 from autograd.engine.operation import identity, operand, stop
 from autograd.engine.traits import MaskRule
 from autograd.engine.types import Array
 from autograd.ops.dispatch import implements
 from autograd.ops.families import elementwise
-from autograd.ops.indexing.assignment import stands_for_users_leaf
 from autograd.tracing.trace import as_leaf
 from autograd.util.trees import tree_map
 
@@ -63,7 +61,7 @@ def copy(x: Value, order: str = "C") -> Array:
 def deep_copy(x: Value, memo: dict[int, Any]) -> Array:
     """A copy that stays connected. That of a user's leaf is a new leaf, as a copied model needs."""
     value = x._resolve()
-    if type(value._alias) is not View and stands_for_users_leaf(value):
+    if value.is_variable:
         leaf = as_leaf(value, value.name)
         leaf.grad = value._node.grad
         return leaf

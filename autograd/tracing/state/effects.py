@@ -54,6 +54,8 @@ def outside_read(function: BuiltinFunctionType, is_captured: bool) -> str | None
     if isinstance(owner, io.IOBase):
         is_scratch = isinstance(owner, io.StringIO | io.BytesIO) and not is_captured
         return "a file" if name.startswith(("read", "get", "peek")) and not is_scratch else None
+    if vars(sys.modules.get(function.__module__, sys)).get(name) is function:
+        return None  # a module's function, to which pybind11 gives an owner
     may_change = is_captured and type(owner).__hash__ is object.__hash__  # not hashed by value
     if may_change and not isinstance(owner, _TRANSPARENT) and not hasattr(object, name):
         return f"the hidden state of a {type(owner).__name__}"

@@ -169,8 +169,12 @@ def test_inputs_as_users_bring_them():
 
 def test_a_frame_in_another_order_raises():
     frame = pd.DataFrame(X, columns=["u", "v"])
-    with pytest.raises(ValueError, match="in that order"):
+    with pytest.raises(ValueError, match="in another order"):
         regression(linear(MEAN), frame, T).predict(frame[["v", "u"]])
+    fitted = linear(MEAN)
+    nn.fit(fitted, frame, T, loss=nn.squared_error, epochs=1, progress=False)
+    with pytest.raises(ValueError, match="in another order"):
+        regression(fitted, frame[["v", "u"]], T)
     with pytest.raises(ValueError, match="different orders"):
         regression(linear(MEAN), frame, pd.DataFrame(T)[::-1])
 
