@@ -22,8 +22,12 @@ def _tail_coefficients(itemsize: int) -> list[float]:
     nodes = np.polynomial.chebyshev.chebpts1(256)  # many, so that their rounding averages out
     u = (nodes + 1) / 2
     q = (erfcx(_KNEE / u - _KNEE) / u - 1) / (1 - u)
-    series = np.polynomial.chebyshev.chebfit(nodes, q, 21 if itemsize == 8 else 8, w=1 - u)
-    return np.polynomial.chebyshev.cheb2poly(series).tolist()
+    powers = np.zeros(22 if itemsize == 8 else 9)
+    for _ in range(2):  # the second fit takes out the rounding of the first, which LAPACK decides
+        rest = q - np.polynomial.polynomial.polyval(nodes, powers)
+        series = np.polynomial.chebyshev.chebfit(nodes, rest, len(powers) - 1, w=1 - u)
+        powers += np.polynomial.chebyshev.cheb2poly(series)
+    return powers.tolist()
 
 
 def _polynomial(coefficients: Sequence[float], x: Array) -> Array:
