@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: check-install demo test stress lint bench notebooks check-notebooks
+.PHONY: check-install demo test test-deferred stress lint bench notebooks check-notebooks
 
 demo: .venv/.installed
 	$(BIN)/python examples/digits.py
 
 test: .venv/.installed
 	$(BIN)/python -m pytest -q -n auto
+
+# The same tests, with every operation deferred from the first step on.
+test-deferred: .venv/.installed
+	$(BIN)/python -m pytest -q -n auto --defer
 
 # The random graphs take about two hours of processor time. For a part, from another seed:
 # make stress SEED=500000 ARGS="random_graphs --rounds 1000".
@@ -41,6 +45,7 @@ UNSET := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 bench: .venv/.installed .venv-peers/.installed
 	$(UNSET) $(BIN)/python benchmarks/run.py $(ARGS)
 	$(if $(ARGS),,$(UNSET) $(BIN)/python benchmarks/processes.py --mnist "$(MNIST)")
+	$(if $(ARGS),,$(UNSET) $(BIN)/python benchmarks/whole_loops.py)
 
 .venv/.installed: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv

@@ -1,12 +1,26 @@
-"""The names that every example in a docstring takes for granted."""
+"""What every test and every example in a docstring takes for granted."""
 
 import numpy as np
 import pytest
 
 import autograd as ag
 import nn
+from autograd.deferred.recorder import Recorder
+from tests.deferred.forcing import deferring, using
 
 
 @pytest.fixture(autouse=True)
 def _docstring_names(doctest_namespace):
     doctest_namespace.update(np=np, ag=ag, nn=nn)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--defer", action="store_true", help="force deferral from the first step")
+
+
+@pytest.fixture(autouse=True)
+def _evaluation(request):
+    """No test may find deferral as an earlier one left it."""
+    is_forced = request.config.getoption("--defer") and "deferred" not in request.path.parts
+    with deferring(replays=8) if is_forced else using(Recorder()):
+        yield

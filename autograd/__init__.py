@@ -15,6 +15,8 @@ from autograd.check.report import GradcheckError
 from autograd.core.mode import no_grad
 from autograd.core.value import Value
 from autograd.custom.primitive import primitive
+from autograd.deferred.patient import patient_jit
+from autograd.deferred.recorder import eager
 from autograd.drawing import draw
 from autograd.errors import ConversionError, NotDifferentiableError, TraceError, UnsupportedError
 from autograd.jit_cache.cache import jit
@@ -35,6 +37,7 @@ from autograd.transforms.reverse import grad, value_and_grad, vjp
 from autograd.transforms.rows import row_dependence
 from autograd.transforms.substitution import substituting
 from autograd.transforms.vmap import vmap
+from autograd.util.purity import pure
 from autograd.util.scopes import scope
 from autograd.util.trees import leaves, register_tree, tree_map
 
@@ -50,6 +53,7 @@ __all__ = [
     "checkpoint",
     "cho_solve",
     "draw",
+    "eager",
     "expm",
     "find_nan",
     "flatten",
@@ -68,7 +72,9 @@ __all__ = [
     "logsumexp",
     "no_grad",
     "noise",
+    "patient_jit",
     "primitive",
+    "pure",
     "register_tree",
     "row_dependence",
     "scope",

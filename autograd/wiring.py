@@ -3,15 +3,21 @@
 from autograd import drawing
 from autograd.core import hooks
 from autograd.core.value import Value
+from autograd.deferred import recorder
 from autograd.engine import accumulate, aliasing, masks
 from autograd.ops.methods import ArrayMethods
 from autograd.ops.shapes import joining
+from autograd.transforms.tape import Tape
+from autograd.util import purity
 
 hooks.lend_data = aliasing.lend_data
 hooks.set_data = aliasing.set_data
 hooks.new_totals = accumulate.Accumulator
 hooks.mend_gradients = masks.mend_gradients
+hooks.swept = recorder.swept
 hooks.join_values = joining.join_nested
+purity.holds_values = joining.holds_values
+Tape.derive = recorder.derive
 
 for _name, _member in vars(ArrayMethods).items():
     if _name not in vars(Value) and _name != "__dict__":

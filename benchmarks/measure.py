@@ -5,6 +5,7 @@ import json
 import statistics
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +53,7 @@ def median_seconds(function, arguments, seconds):
     return statistics.median(samples)
 
 
-def measure(ways, references, seconds):
+def measure(ways, references, seconds, warm_up):
     """The figures of the fastest way, and what went wrong with any. Each reference takes a call."""
     timings, failures = [], []
     for function, arguments in ways:
@@ -63,6 +64,9 @@ def measure(ways, references, seconds):
             check(result, references[0])
             for reference in references[1:]:  # later calls take another path than the first
                 check(function(*arguments), reference)
+            is_warmed = warm_up(function, arguments)
+            if is_warmed and references[0] == references[1]:
+                check(function(*arguments), references[0])
             timings.append((median_seconds(function, arguments, seconds), first))
         except Exception as error:
             lines = str(error).strip().splitlines() or [""]
@@ -78,7 +82,8 @@ def main(name, jobs, seconds, output):
         print(f"{form}: {row}", file=sys.stderr)
         calls = range(CHECKED_STEPS) if ROWS[row].transform == "step" else (0, 0)
         references = [Path(output).with_name(f"{row} {call}.npz") for call in calls]
-        figures = measure(library.ways(form, ROWS[row]), references, float(seconds))
+        warm_up = partial(getattr(library, "warm_up", lambda *_: False), form)
+        figures = measure(library.ways(form, ROWS[row]), references, float(seconds), warm_up)
         results.append({"row": row, "form": form, **figures})
     Path(output).write_text(json.dumps({"version": library.VERSION, "results": results}))
 

@@ -47,6 +47,8 @@ FAMILY_ROWS = {
     for size, side in [("small", 8), ("large", 400)]
 }
 GENERATED_ROWS = generated.generate(int(os.environ.get("SEED", "0")))
+GENERATED_GRADIENTS = [name for name, row in GENERATED_ROWS.items() if row.transform == "grad"]
+SMALL_GRADIENTS = ["tiny", "digits", "rosenbrock-1k", "pendulum"]
 FIT_ROWS = {
     f"fit {name}": row._replace(transform="fit")
     for name, row in GENERATED_ROWS.items()
@@ -57,9 +59,17 @@ ROWS |= training.ROWS
 
 # The forms in which each library is timed. A library has a process to itself.
 LIBRARIES = {
-    "valuegrad": ["ag.jit", "ag.grad", "backward", "nn", "blocks"],
+    "valuegrad": [
+        "ag.jit",
+        "ag.grad",
+        "backward",
+        "nn",
+        "eager ag.grad",
+        "eager backward",
+        "blocks",
+    ],
     "jax": ["jax.jit"],
-    "torch": ["torch.autograd", "torch.func", "torch.compile"],
+    "torch": ["torch.autograd", "torch.plain", "torch.func", "torch.compile"],
     "hips": ["hips"],
     "micrograd": ["micrograd"],
 }
@@ -74,8 +84,8 @@ class Table(NamedTuple):
 
 TABLES = {
     "families": Table(
-        "Eager: ag.grad of each family of operations",
-        "ag.grad",
+        "Under ag.eager(): ag.grad of each family of operations",
+        "eager ag.grad",
         ["torch.autograd"],
         dict.fromkeys(FAMILY_ROWS, 1),
     ),
@@ -104,19 +114,34 @@ TABLES = {
         [*LIBRARIES["jax"], "torch.autograd", "torch.compile"],
         dict.fromkeys(training.ROWS, 2),
     ),
-    "grad": Table(
-        "Eager: ag.grad of plain NumPy",
-        "ag.grad",
-        ["hips"],
-        {"tiny": 2, "digits": 2, "rosenbrock-1k": 2, "pendulum": 2},
-    ),
     "backward": Table(
-        "Eager: nn and backward()",
+        "No decorator, once warm: nn and backward()",
         "nn",
         ["torch.autograd"],
-        {"tiny": 1.3, "digits": 1.3, "mnist": 0.8, "large": 0.8},
+        {"tiny": 1.2, "digits": 1.2, "mnist": 1.2, "large": 1, "tall": 1.2, "gpt": 1.2},
     ),
-    "scalars": Table("Scalars, eager", "backward", ["micrograd"], {"scalars": 0.7}),
+    "generated-backward": Table(
+        "No decorator, once warm: backward() of the generated gradients",
+        "backward",
+        ["torch.autograd"],
+        dict.fromkeys(GENERATED_GRADIENTS, 1.2),
+    ),
+    "grad": Table(
+        "No decorator, once warm: ag.grad", "ag.grad", ["hips"], dict.fromkeys(SMALL_GRADIENTS, 3)
+    ),
+    "eager": Table(
+        "Under ag.eager(): ag.grad, beside the same operations in PyTorch",
+        "eager ag.grad",
+        ["torch.plain"],
+        dict.fromkeys(SMALL_GRADIENTS, 1),
+    ),
+    "generated-eager": Table(
+        "Under ag.eager(): backward() of the generated gradients",
+        "eager backward",
+        ["torch.autograd"],
+        dict.fromkeys(GENERATED_GRADIENTS, 1),
+    ),
+    "scalars": Table("Scalars, once warm", "backward", ["micrograd"], {"scalars": 1}),
     "scalars-compiled": Table("Scalars, compiled", "ag.jit", ["micrograd"], {"scalars": 100}),
     "generated": Table(
         "Generated, compiled",
@@ -124,15 +149,6 @@ TABLES = {
         [*LIBRARIES["jax"], *LIBRARIES["torch"]],
         dict.fromkeys(GENERATED_ROWS, 1),
     ),
-    **{
-        f"generated-{form}": Table(
-            f"Generated, eager through {form}",
-            form,
-            ["torch.autograd"],
-            {name: 1 for name, row in GENERATED_ROWS.items() if row.transform == "grad"},
-        )
-        for form in ("ag.grad", "backward")
-    },
     "applications": Table(
         "Applications, compiled",
         "ag.jit",

@@ -155,9 +155,14 @@ def hinge(
         raise ValueError(f"margin must be a number that is not negative, not {margin!r}.")
     weights = as_example_weights(weights, s.shape[:-1])
     is_label = _is_label(as_array(labels), s.shape, weights)
+    return reduce(_excesses(s, is_label, margin), s.shape[:-1], reduction, weights)
+
+
+@ag.pure
+def _excesses(s: Array, is_label: Array, margin: float) -> Array:
     right = np.where(is_label, s, 0).sum(axis=-1, keepdims=True)
     excess = in_dtype(np.where(is_label, 0, s) - right + margin, s.dtype)  # never ∞ - ∞ at a label
-    return reduce(np.where(is_label | (excess <= 0), 0, excess), s.shape[:-1], reduction, weights)
+    return np.where(is_label | (excess <= 0), 0, excess)
 
 
 def one_hot(labels: ArrayLike, classes: int | None = None, dtype: DTypeLike = np.float64) -> Array:
@@ -187,6 +192,7 @@ def _paired(outputs: ArrayLike, targets: ArrayLike) -> tuple[Any, Any]:
     return y, in_dtype(t, y.dtype)
 
 
+@ag.pure
 def _weighted(probability: Array, logarithm: Array) -> Array:
     """Their product, where 0 ln 0 is 0."""
     return probability * np.where((probability == 0) & np.isinf(logarithm), 0, logarithm)

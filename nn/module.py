@@ -91,8 +91,8 @@ class Module(ModuleBase):
         >>> print(layer.weight.grad)
         None
         """
-        for parameter in self.parameters():
-            parameter.grad = None
+        for leaf in Walk(self).leaves:
+            leaf.grad = None
 
     def __repr__(self) -> str:
         lines = [f"  {dotted(path)}: {_describe(part)}" for path, part in Walk(self).layers[1:]]

@@ -12,6 +12,7 @@ import sys
 import time
 import traceback
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from tqdm import tqdm
 import autograd as ag
 import nn
 from autograd.compiler.codegen import llvm
+from tests.deferred.scripts import deferred_equals_immediate
 from tests.random_programs import (
     LARGE_SIZES,
     SMALL_SIZES,
@@ -59,7 +61,7 @@ def graph(rounds=1_000_000):
     return f"{megabytes():.0f} MB"
 
 
-def eager_training(rounds=100_000):
+def deferred_training(rounds=100_000):
     model = nn.MLP([4, 8, 3])
     move = nn.Adam().stepper(model)
 
@@ -68,6 +70,11 @@ def eager_training(rounds=100_000):
         move()
 
     return assert_flat(step, rounds)
+
+
+def eager_training(rounds=100_000):
+    with ag.eager():
+        return deferred_training(rounds)
 
 
 def compiled_training(rounds=100_000):
@@ -158,9 +165,9 @@ def compiled_equals_eager(seed):
     assert_trees_close(ag.jit(function)(*program.inputs), function(*program.inputs), 1e-9)
 
 
-def fails(seed):
+def fails(check, seed):
     try:
-        compiled_equals_eager(seed)
+        check(seed)
     except Exception:
         print(f"Seed {seed}:", traceback.format_exc(), flush=True)
         return True
@@ -168,10 +175,24 @@ def fails(seed):
 
 
 def random_graphs(rounds=100_000):
+    for_many_seeds(compiled_equals_eager, rounds)
+
+
+def deferred_script(seed):
+    deferred_equals_immediate(seed, replays=0 if seed % 10 == 0 else 99)
+
+
+def deferred_scripts(rounds=20_000):
+    for_many_seeds(deferred_script, rounds)
+
+
+def for_many_seeds(check, rounds):
     first = int(os.environ.get("SEED") or 0)
     seeds = range(first, first + rounds)
     with ProcessPoolExecutor() as pool:  # which raises if a worker crashes
-        outcomes = tqdm(pool.map(fails, seeds, chunksize=20), total=rounds, mininterval=60)
+        outcomes = tqdm(
+            pool.map(partial(fails, check), seeds, chunksize=20), total=rounds, mininterval=60
+        )
         failed = [seed for seed, has_failed in zip(seeds, outcomes) if has_failed]
     assert not failed, f"seeds {failed} failed"
 
@@ -181,11 +202,13 @@ RUNS = {
     for run in (
         graph,
         eager_training,
+        deferred_training,
         compiled_training,
         shapes,
         threads,
         forks,
         interrupts,
+        deferred_scripts,
         random_graphs,
     )
 }

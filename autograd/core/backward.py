@@ -1,7 +1,8 @@
 """The backward pass: visit the nodes from the newest to the oldest, and apply their rules."""
 
+import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from heapq import heappop, heappush
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy import float64, ndarray
 from autograd.core import hooks
 from autograd.core.mode import ALL_TAGS, MODE
 from autograd.core.node import Args, Node
-from autograd.util.arrays import as_floats, filled_like
+from autograd.util.arrays import as_floats, dtype_of, filled_like, shape_of
 from autograd.util.fast_numpy import unbroadcast
 
 Step = Callable[[Node, Any], None]
@@ -21,21 +22,35 @@ _ACCUMULATING = threading.Lock()  # threads may share a leaf
 
 def backward(root: Node, cotangent: Any) -> None:
     """Fill `grad` on every node behind `root`."""
-    ones = filled_like(root.out, 1)
-    if cotangent is None and ones.size != 1:
+    g = seed(shape_of(root.out), dtype_of(root.out), cotangent)
+    hooks.swept(root)
+    # Gradients change only after the sweep, so that a rule that fails changes none.
+    accumulate(hooks.mend_gradients(Sweep().gradients(root, g), root, g).items())
+
+
+def seed(shape: tuple[int, ...], dtype: np.dtype, cotangent: Any) -> Any:
+    """The cotangent that `backward` starts from."""
+    if cotangent is None and math.prod(shape) != 1:
         raise ValueError(
-            f"backward() needs a scalar, but this Value has shape {ones.shape}. "
+            f"backward() needs a scalar, but this Value has shape {shape}. "
             "Reduce it with np.sum, or pass a cotangent of that shape."
         )
-    g = ones if cotangent is None else as_floats(cotangent).astype(ones.dtype, copy=False)[()]
-    if g.shape != ones.shape:
-        raise ValueError(f"The cotangent has shape {g.shape}, the Value {ones.shape}.")
-    found = hooks.mend_gradients(Sweep().gradients(root, g), root, g)
-    with _ACCUMULATING:  # only now, so that a rule that fails changes no gradient
-        for node, g in found.items():
+    if cotangent is None:
+        return np.ones(shape, dtype) if shape else dtype.type(1)
+    g = as_floats(cotangent).astype(dtype, copy=False)[()]
+    if g.shape != shape:
+        raise ValueError(f"The cotangent has shape {g.shape}, the Value {shape}.")
+    return g
+
+
+def accumulate(found: Iterable[tuple[Node, Any]], are_shared: bool = True) -> None:
+    """Leave each cotangent on its node. Leaves add it to what they have."""
+    with _ACCUMULATING:
+        for node, g in found:
             g = filled_like(node.out, 0) if g is None else g
-            node.grad_is_shared = node.op is not None or node.grad is None
-            node.grad = g if node.grad_is_shared else node.grad + g  # leaves accumulate
+            is_first = node.op is not None or node.grad is None
+            node.grad = g if is_first else node.grad + g
+            node.grad_is_shared = is_first and are_shared
 
 
 class Totals(dict[Node, Any]):
@@ -64,7 +79,7 @@ class Sweep:
 
     def __init__(self, tag: int = ALL_TAGS, floor: float = -1, outer_tags: int = 0) -> None:
         self.tag, self.floor, self.outer_tags = tag, floor, outer_tags
-        self.tag_start = -1  # tag bits are reused, so a tape has older nodes ignored
+        self.tag_start: float = -1  # tag bits are reused, so a tape has older nodes ignored
         self.cotangents = hooks.new_totals()
         self.waiting: list[tuple[float, Node]] = []  # a heap, with the newest node on top
 

@@ -16,6 +16,7 @@ lend_data: Callable[[Value], Any]  # engine/aliasing.py: the array that `.data` 
 set_data: Callable[[Value, Any], None]  # engine/aliasing.py
 new_totals: Callable[[], Totals]  # engine/accumulate.py: sums that are sparse or long
 mend_gradients: Callable[[Gradients, Node, Any], Gradients]  # engine/masks.py: 0 × ∞, if discarded
+swept: Callable[[Node], None]  # deferred/recorder.py: told of each `backward`
 join_values: Callable[[Any], Any]  # ops/shapes/joining.py: one array from a list that holds Values
 
 

@@ -73,6 +73,7 @@ class Custom(Operation):
         self.__doc__ = forward.__doc__
         self.recipe = functools.partial(primitive, name=name, vjp=vjp, elementwise=elementwise)
         self.allows_fast_path = False  # so that each call comes to `record`
+        self.may_fail = True
         self.functions = forward, *rules, vjp
         self.closure: Closure | None = None  # of the rules, in the copy that a node holds
         self.forward_closure: Closure | None = None  # likewise, if a trace may repeat the call

@@ -77,9 +77,14 @@ def mend_gradients(found: Gradients, root: Node, cotangent: Any) -> Gradients:
     """Masks change a gradient only where it would be NaN, so `backward` first goes without."""
     if not any(getattr(op, "discards", False) for op in {node.op for node in found}):
         return found
-    leaves = [g.ravel("K") for node, g in found.items() if node.op is None and g is not None]
-    has_nan = any(math.isnan(np.vdot(g, g)) for g in leaves)  # squares never cancel
-    return MaskedSweep().gradients(root, cotangent) if has_nan else found
+    return MaskedSweep().gradients(root, cotangent) if has_nan(found) else found
+
+
+def has_nan(found: Gradients, floor: float = -1) -> bool:
+    """Whether a NaN has reached a leaf, or a node at the floor."""
+    ends = [g for node, g in found.items() if node.op is None or node.order <= floor]
+    flat = [g.ravel("K") for g in ends if g is not None]
+    return any(math.isnan(np.vdot(g, g)) for g in flat)  # squares never cancel
 
 
 class MaskDemand:

@@ -22,7 +22,7 @@ from autograd.util.arrays import as_real, is_float
 from autograd.util.overrides import overrides_arithmetic
 from autograd.util.refusals import noted
 
-_CLEAN_DTYPES = set(map(np.dtype, (float, np.float32, int, bool)))
+CLEAN_DTYPES = set(map(np.dtype, (float, np.float32, int, bool)))
 PRIMITIVES: dict[str, Operation] = {}  # the built-in ones, by name
 
 
@@ -44,6 +44,7 @@ class Operation(Primitive):
         mask_rule: MaskRule = MaskRule.MIXES,
         core: tuple[int, ...] = (),
         reach: Rule | None = None,
+        may_fail: bool | None = None,
         constraint: Rule | None = None,
     ) -> None:
         super().__init__(forward, rules, name)
@@ -52,6 +53,10 @@ class Operation(Primitive):
         self.constraint = constraint
         self.differentiable = vjp is not None or any(rules)
         self.is_opaque = family in (Family.OPAQUE, Family.SUBROUTINE)
+        # Whether `forward` can raise on some numbers, and not only on some shapes.
+        self.may_fail = (
+            (self.is_opaque or family is Family.STACKED) if may_fail is None else may_fail
+        )
         self.allows_fast_path = self.differentiable and not self.is_opaque
         self.discards = mask_rule in (MaskRule.SELECTS, MaskRule.DELEGATES)
         self.reads = declared_reads(self.rules, vjp, reach)
@@ -60,7 +65,7 @@ class Operation(Primitive):
         return f"<primitive {self.name}>"
 
     def accept(self, arg: Any) -> Any:
-        return arg if type(arg) is ndarray and arg.dtype in _CLEAN_DTYPES else operand(arg)
+        return arg if type(arg) is ndarray and arg.dtype in CLEAN_DTYPES else operand(arg)
 
     def failed(self, args: Args) -> None:
         for arg in args:  # a caller that goes on has branched on these numbers
@@ -113,7 +118,7 @@ def _untracked(out: Any, data: Args, mode: Mode) -> Any:
 
 def operand(arg: Any) -> Any:
     """A Value, number or real array for anything array-like, such as a list that holds Values."""
-    if (type(arg) is ndarray and arg.dtype in _CLEAN_DTYPES) or isinstance(arg, Value):
+    if (type(arg) is ndarray and arg.dtype in CLEAN_DTYPES) or isinstance(arg, Value):
         return arg
     if isinstance(arg, list | tuple):
         return hooks.join_values(arg)

@@ -11,7 +11,7 @@ import numpy as np
 from autograd.core.mode import MODE, TRACED
 from autograd.core.value import Value, value_of
 from autograd.engine.conversions import read_guarded
-from autograd.engine.operation import operand
+from autograd.engine.operation import CLEAN_DTYPES, operand
 from autograd.engine.remedies import ASSIGNABLE
 from autograd.engine.types import Function
 from autograd.errors import drops_gradient, unsupported
@@ -35,10 +35,12 @@ SPECIAL: dict[str, Function] = {}
 
 def as_array(x: object) -> Any:
     """A Value or an ndarray for anything array-like."""
+    if type(x) is np.ndarray and x.dtype in CLEAN_DTYPES:
+        return x
     if type(x) is not Value:
         x = as_numpy_float(operand(x))
-        if not isinstance(x, Value):
-            return np.asarray(x)
+        if type(x) is not Value:
+            return x if isinstance(x, Value) else np.asarray(x)
     # A traced Python number has no dtype of its own until NumPy gives it one.
     return x.astype(x.dtype) if type(x._data) is float else x
 

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from autograd.core.mode import DIFFERENTIATING, MODE, TRACED, USER_TAG
-from autograd.core.value import Value
+from autograd.core.node import Node
+from autograd.core.value import Value, value_of
 from autograd.engine.aliasing import View, as_plain_array, root_of
 from autograd.engine.conversions import read_guarded, read_if_constant, read_on_request
 from autograd.engine.printing import as_text, formatted, pickled, unpickle
@@ -174,6 +175,14 @@ class ArrayMethods:
     def tolist(self: Any) -> Any:
         """The numbers as nested lists, with no gradient."""
         return np.asarray(read_on_request(self, ".tolist()")).tolist()
+
+    def _held(self: Any) -> Value:
+        """The same node under a name of its own, which no later assignment moves."""
+        return value_of(self._data, self._node, self._tags)
+
+    def _pulled_back(self, cotangent: Operand, tag: int) -> list[tuple[Node, Any]] | None:
+        """The cotangents some way behind this Value, if they can be had without a sweep."""
+        return None
 
     def __hash__(self: Any) -> int:
         # A traced Python number is still a number to a dict.

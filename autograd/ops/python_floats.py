@@ -49,9 +49,10 @@ def as_numpy_float(x: Any) -> Any:
 
 def _operator(name: str) -> Function:
     def method(self: PythonFloat, *other: Any) -> Any:
-        result = getattr(Value, name)(self, *other)
+        inherited = getattr(Value, name)
         if other and not is_python_number(other[0]):
-            return result
+            return inherited(self, *other)
+        result = getattr(inherited, "__wrapped__", inherited)(self, *other)  # never deferred
         if type(result) is Value and result.dtype.kind == "f":
             return as_python_float(result)
         return bool(result) if isinstance(result, np.bool_) else result

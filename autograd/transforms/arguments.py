@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -90,7 +90,7 @@ def _of_leaves(
     return with_state, leaves, structure
 
 
-def matching(what: str, tree: Any, structure: Structure, like: list[Any]) -> list[Any]:
+def matching(what: str, tree: Any, structure: Structure, like: Sequence[Any]) -> list[Any]:
     """The leaves of a tangent or cotangent, checked against the arrays that they go with."""
     try:
         given = structure.flatten_up_to(tree)

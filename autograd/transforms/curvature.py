@@ -65,14 +65,16 @@ def hessian_diagonal(function: Function, argnums: Argnums = 0) -> Function:
     @wraps(function)
     def diagonal(*args: Any, **kwargs: Any) -> Any:
         of_leaves, leaves, structure = select(gradient, argnums, args, kwargs)
-        tape = Tape(of_leaves, leaves)
-
-        def of_leaf(at: int) -> Any:
-            return for_each_seed(tape, at, lambda seed, rows: [np.sum(np.where(seed, rows[at], 0))])
-
-        return structure.unflatten([of_leaf(at)[0] for at in range(len(leaves))])
+        return structure.unflatten(Tape(of_leaves, leaves).derive(_diagonals))
 
     return diagonal
+
+
+def _diagonals(tape: Tape) -> list[Any]:
+    def of_leaf(at: int) -> Any:
+        return for_each_seed(tape, at, lambda seed, rows: [np.sum(np.where(seed, rows[at], 0))])
+
+    return [of_leaf(at)[0] for at in range(len(tape.roots))]
 
 
 @calls_at_once

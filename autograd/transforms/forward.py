@@ -24,7 +24,7 @@ _GENERIC_COTANGENT = np.sqrt(np.arange(2, 1011) / 1013)
 def transposed(tape: Tape) -> Tape:
     """The tape whose `pull` pushes tangents of the inputs of `tape` forward to its outputs."""
     anywhere = [
-        np.resize(_GENERIC_COTANGENT.astype(float_dtype(y)), y.shape)[()] for y in tape.outputs
+        np.resize(_GENERIC_COTANGENT.astype(float_dtype(y)), y.shape)[()] for y in tape.roots
     ]
     with TRANSPOSING.using(True):
         return Tape(lambda *cotangents: tape.pull(cotangents), anywhere)
@@ -49,7 +49,10 @@ def push(
 ) -> tuple[Any, Any]:
     of_leaves, leaves, structure = select(function, argnums, primals, {})
     tape = Tape(of_leaves, leaves)
-    pushforward = transposed(tape)
-    seeds = matching(name, tangents, structure, pushforward.outputs)
-    unflatten = tape.structure.unflatten
-    return unflatten(tape.outputs), unflatten(pushforward.pull(seeds, keep=False))
+    found = tape.derive(_pushed, matching(name, tangents, structure, tape.variables))
+    unflatten, count = tape.structure.unflatten, len(found) // 2
+    return unflatten(found[:count]), unflatten(found[count:])
+
+
+def _pushed(tape: Tape, tangents: list[Any]) -> list[Any]:
+    return [*tape.outputs, *transposed(tape).pull(tangents, keep=False)]

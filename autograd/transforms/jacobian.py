@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -41,21 +42,24 @@ def jacobian(function: Function, argnums: Argnums = 0, mode: str = "auto") -> Fu
     def differentiated(*args: Any, **kwargs: Any) -> Any:
         of_leaves, leaves, structure = select(function, argnums, args, kwargs)
         tape = Tape(of_leaves, leaves)
-        rows = sum(y.size for y in tape.outputs)
-        columns = sum(math.prod(shape) for _, shape, _ in tape.inputs)
+        rows, columns = (sum(x.size for x in side) for side in (tape.roots, tape.variables))
         check_size("Jacobian", rows, columns)
-        blocks = None
-        if mode == "forward" or (mode == "auto" and columns < rows):
-            try:
-                blocks = _by_columns(tape)
-            except NotDifferentiableError:
-                if mode == "forward":
-                    raise
-        if blocks is None:
-            blocks = [for_each_seed(tape, at) for at in range(len(tape.outputs))]
-        return tape.structure.unflatten(map(structure.unflatten, blocks))
+        blocks = iter(tape.derive(_blocks_of, mode, columns < rows))
+        trees = [structure.unflatten(islice(blocks, len(leaves))) for _ in tape.roots]
+        return tape.structure.unflatten(trees)
 
     return differentiated
+
+
+def _blocks_of(tape: Tape, mode: str, is_tall: bool) -> list[Any]:
+    """One for each result and each input, row by row."""
+    if mode == "forward" or (mode == "auto" and is_tall):
+        try:
+            return [block for row in _by_columns(tape) for block in row]
+        except NotDifferentiableError:
+            if mode == "forward":
+                raise
+    return [block for at in range(len(tape.roots)) for block in for_each_seed(tape, at)]
 
 
 def check_size(what: str, rows: int, columns: int) -> None:
@@ -68,11 +72,11 @@ def check_size(what: str, rows: int, columns: int) -> None:
 
 def _by_columns(tape: Tape) -> list[list[Any]]:
     pushforward = transposed(tape)
-    blocks: list[list[Any]] = [[] for _ in tape.outputs]
-    for at, (_, shape, dtype) in enumerate(tape.inputs):
+    blocks: list[list[Any]] = [[] for _ in tape.roots]
+    for at, x in enumerate(tape.variables):
         for row, block in zip(blocks, for_each_seed(pushforward, at)):
-            seeds_last = [*range(len(shape), block.ndim), *range(len(shape))]
-            row.append(block.transpose(seeds_last).astype(dtype, copy=False).copy("K"))
+            seeds_last = [*range(x.ndim, block.ndim), *range(x.ndim)]
+            row.append(block.transpose(seeds_last).astype(x.dtype, copy=False).copy("K"))
     return blocks
 
 
@@ -80,13 +84,13 @@ def for_each_seed(
     tape: Tape, at: int, keep: Callable[[Any, list[Any]], list[Any]] = lambda seed, rows: rows
 ) -> list[Any]:
     """Pull back each element of output `at` alone, and stack what `keep` makes of the results."""
-    output = tape.outputs[at]
+    output = tape.roots[at]
     shape, size = output.shape, output.size
     positions = np.arange(size).reshape(shape)
 
     def pull_one(position: Any) -> list[Any]:
         seed = position == positions
-        seeds: list[Any] = [None] * len(tape.outputs)
+        seeds: list[Any] = [None] * len(tape.roots)
         seeds[at] = seed.astype(output.dtype)
         # The seed is its own mask: the other elements have no part in this row, even if infinite.
         return keep(seed, tape.pull(seeds, masks=seeds))
@@ -102,6 +106,7 @@ def for_each_seed(
             blocks.append([np.stack(rows) for rows in zip(*map(pull_one, chosen))])
     stacks = [np.concatenate(parts) for parts in zip(*blocks)]
     stacks = [stack.reshape(shape + stack.shape[1:])[()] for stack in stacks]
+    stacks = [x._held() if isinstance(x, Value) else x for x in stacks]  # and so no views
     is_followed = tape.outer_tags & MODE.get().visible
     return [constant(x) if is_followed and not isinstance(x, Value) else x for x in stacks]
 

@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
+from autograd.core.value import Value
 from autograd.transforms.arguments import Argnums, Function, matching, select
 from autograd.transforms.tape import Tape
 from autograd.transforms.wrapper import calls_at_once, transform, wraps
 from autograd.util.arrays import filled_like
+from autograd.util.trees import flatten_results, replaced
 
 
-def _scalar_output(tape: Tape, caller: str) -> Any:
+def _check_is_scalar(tape: Tape, caller: str) -> None:
     if not tape.structure.is_leaf():
         remedy = " To return more beside a gradient, pass has_aux=True."
         raise TypeError(
             f"{caller} needs a function that returns one scalar, but it returned "
-            f"{tape.structure.unflatten([y.shape for y in tape.outputs])!r} (shapes)."
+            f"{tape.structure.unflatten([y.shape for y in tape.roots])!r} (shapes)."
             + (remedy if caller in ("grad", "value_and_grad") else "")
         )
-    if tape.outputs[0].size != 1:
+    if (shape := tape.roots[0].shape) and math.prod(shape) != 1:
         raise ValueError(
             f"{caller} needs a function that returns a scalar, but the result has shape "
-            f"{tape.outputs[0].shape}. Reduce it with np.sum, or use ag.jacobian or ag.vjp."
+            f"{shape}. Reduce it with np.sum, or use ag.jacobian or ag.vjp."
         )
-    return tape.outputs[0]
+
+
+def _value_and_gradient(tape: Tape, *aux: Value) -> list[Any]:
+    value = tape.released(tape.roots[0])
+    return [value, *tape.pull([filled_like(value, 1)], keep=False), *map(tape.released, aux)]
 
 
 def _differentiate(
@@ -31,9 +38,15 @@ def _differentiate(
 ) -> tuple[Any, Any]:
     of_leaves, leaves, structure = select(function, argnums, args, kwargs)
     tape = Tape(of_leaves, leaves, has_aux)
-    value = _scalar_output(tape, caller)
-    gradient = structure.unflatten(tape.pull([filled_like(value, 1)], keep=False))
-    return (value, tape.aux) if has_aux else value, gradient
+    _check_is_scalar(tape, caller)
+    if not has_aux:
+        value, *gradient = tape.derive(_value_and_gradient)
+        return value, structure.unflatten(gradient)
+    aux, nesting = flatten_results(tape.aux)
+    places = [at for at, y in enumerate(aux) if isinstance(y, Value)]
+    value, *rest = tape.derive(_value_and_gradient, *[aux[at] for at in places])
+    aux = replaced(aux, places, rest[len(leaves) :])
+    return (value, nesting.unflatten(aux)), structure.unflatten(rest[: len(leaves)])
 
 
 def gradient_for(caller: str, function: Function, argnums: Argnums) -> Function:
@@ -55,8 +68,8 @@ def vjp(function: Function, *primals: Any) -> tuple[Any, Function]:
     tape = Tape(of_leaves, leaves)
 
     def pullback(cotangent: Any) -> Any:
-        seeds = matching("cotangent", cotangent, tape.structure, tape.outputs)
-        return structure.unflatten(tape.pull(seeds))
+        seeds = matching("cotangent", cotangent, tape.structure, tape.roots)
+        return structure.unflatten(tape.derive(Tape.pull, seeds))
 
     return tape.structure.unflatten(tape.outputs), pullback
 

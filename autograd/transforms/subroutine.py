@@ -58,7 +58,7 @@ def _pull(graph: Graph, wanted: Any, cotangents: Any, masks: Any, inputs: Any) -
 
     tape = Tape(of_wanted, [inputs[at] for at in positions])
     sweep = tape.sweep(cotangents, masks, masks_out=True, keep=False)
-    nodes = replaced([None] * len(inputs), positions, [node for node, *_ in tape.inputs])
+    nodes = replaced([None] * len(inputs), positions, [x._node for x in tape.variables])
     return tuple(
         tuple([totals.take(node, True) if node in totals else None for node in nodes])
         for totals in (sweep.cotangents, sweep.masks)

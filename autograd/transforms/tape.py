@@ -2,26 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from autograd.core.backward import Step
 from autograd.core.mode import DIFFERENTIATING, MODE, TRACED, Mode, borrow_tag, no_grad, return_tag
-from autograd.core.node import Args, Node, leaf, tick
+from autograd.core.node import Args, Node, leaf
 from autograd.core.value import Value, as_visible, constant, value_of
-from autograd.engine.masks import MaskedSweep
+from autograd.engine.masks import MaskedSweep, has_nan
 from autograd.engine.operation import identity
 from autograd.ops.dispatch import as_array
 from autograd.ops.labels import labelled_like
 from autograd.ops.python_floats import as_python_float, is_python_number
 from autograd.tracing.trace import current_trace
 from autograd.transforms.arguments import Function, differentiable, plain_copy
+from autograd.util import purity
 from autograd.util.arrays import agrees
+from autograd.util.overrides import has_labels
+from autograd.util.per_thread import PerThread
 from autograd.util.refusals import noted, watching_refusals
 from autograd.util.scopes import SCOPE, Scope
 from autograd.util.trees import flatten_results, tree_map
+
+# The tags of transforms that have returned, but whose calls are only now being run.
+RESERVED = PerThread("reserved tags", 0)
+_ARRAYS, _FLOATS = (np.ndarray, np.float64), {np.dtype(float), np.dtype(np.float32)}
 
 
 class Tape:
@@ -31,41 +39,52 @@ class Tape:
     inner transform is never taken for one of an outer.
     """
 
+    # `finish(self, *extras)`, for a function that gives a list of arrays and has no effects.
+    # Deferred evaluation takes this over (see `wiring.py`), and may put the call off.
+    derive: Callable[..., list[Any]]
+
     def __init__(self, function: Function, inputs: Sequence[Any], has_aux: bool = False) -> None:
-        mode = MODE.get()
-        self.tag, self.start = borrow_tag(), tick()
+        mode, tag = MODE.get(), _unreserved_tag()
         try:
-            variables = [self._variable(x, mode) for x in inputs]
-            self.inputs = [
-                (variable._node, variable.shape, variable.dtype) for variable in variables
-            ]
-            self.floor = tick()
-            with MODE.using(mode.with_visible(mode.visible | self.tag, frees_unread=True)):
+            with MODE.using(mode.with_visible(mode.visible | tag, frees_unread=True)):
+                given = _variables(inputs, tag, mode)
+                variables = [variable._held() for variable in given]
                 with watching_refusals() as caught, DIFFERENTIATING.using(True):
-                    result = function(*map(_like_original, variables, inputs))
+                    result = function(*given)
                 result, aux = _split_aux(result) if has_aux else (result, None)
                 outputs, self.structure = flatten_results(result)
-                outputs = [as_visible(_output(output), MODE.get()) for output in outputs]
-                self.aux = aux if aux is None else tree_map(self._release, aux)
-                self.outputs = [self._release(output) for output in outputs]
+                self._hold(tag, variables, [_held(_output(y)) for y in outputs])
+                self.aux = aux if aux is None else tree_map(_held, aux)  # not yet released
         finally:
-            return_tag(self.tag)
-        self.roots = [(y._node, y._tags) if isinstance(y, Value) else None for y in outputs]
+            return_tag(tag)
         if caught:
             self._check_detour(caught, function, inputs, has_aux)
-        self.outer_tags = 0  # of those who track an input or a result
-        for y in (*variables, *self.outputs):
-            if isinstance(y, Value):
-                self.outer_tags |= y._tags & ~(self.tag | TRACED)
 
-    def _variable(self, x: Any, mode: Mode) -> Value:
-        x = as_visible(differentiable(x), mode)
-        if not isinstance(x, Value):
-            return value_of(x, leaf(x, self.tag), self.tag)
-        tags = x._tags | self.tag
-        node = Node(identity, [x._node], [x._data], {}, x._data, tags)
-        node.name = x.name
-        return value_of(x._data, node, tags)
+    @classmethod
+    def resumed(cls, tag: int, variables: Sequence[Value], roots: Sequence[Any]) -> Tape:
+        """The tape of a call that has been made already."""
+        tape = object.__new__(cls)
+        tape._hold(tag, variables, roots)
+        return tape
+
+    def _hold(self, tag: int, variables: Sequence[Value], roots: Sequence[Any]) -> None:
+        self.tag, self.variables, self.roots = tag, variables, roots
+        tags = 0
+        for y in (*variables, *roots):
+            if isinstance(y, Value):
+                tags |= y._tags
+        self.outer_tags = tags & ~(tag | TRACED)  # of those who track an input or a result
+
+    @property
+    def outputs(self) -> list[Any]:
+        return list(map(self.released, self.roots))
+
+    def released(self, y: Any) -> Any:
+        """A result for the caller: a plain array unless somebody else still tracks it."""
+        if not isinstance(y, Value):
+            return y
+        tags = y._tags & ~self.tag
+        return value_of(y._data, y._node, tags) if tags else _private_copy(y._data)
 
     def _check_detour(
         self, caught: list[TypeError], function: Function, inputs: Sequence[Any], has_aux: bool
@@ -73,53 +92,71 @@ class Tape:
         """Raise a refusal that the function caught, unless it found another way to its result."""
         refusal = caught.pop()
         caught.clear()
-        if any(root and root[1] & self.tag for root in self.roots):
+        if any(isinstance(root, Value) and root._tags & self.tag for root in self.roots):
             if current_trace() is not None:  # which is discarded, for a call on plain numbers
                 noted(refusal)
                 return
             with no_grad():
                 result = function(*map(plain_copy, inputs))
                 plain = flatten_results(result[0] if has_aux else result)[0]
-                if len(plain) == len(self.outputs) and all(map(agrees, plain, self.outputs)):
+                if len(plain) == len(self.roots) and all(map(agrees, plain, self.outputs)):
                     return
         refusal.add_note("The function caught this error, and went on to another result.")
         raise noted(refusal)
-
-    def _release(self, y: Any) -> Any:
-        """A result for the caller: a plain array unless somebody else still tracks it."""
-        if not isinstance(y, Value):
-            return y
-        y = as_visible(y, MODE.get())
-        tags = y._tags & ~self.tag
-        return value_of(y._data, y._node, tags) if tags else _private_copy(y._data)
 
     def sweep(
         self, cotangents: Args, masks: Args | None, masks_out: bool, keep: bool
     ) -> MaskedSweep:
         mode = MODE.get()
+        is_simple = len(self.roots) == 1 and not (masks or masks_out or mode.interceptors)
+        if is_simple and (finished := self._shortcut(cotangents[0], mode)) is not None:
+            return finished
         seeds = zip(self.roots, cotangents, masks or [None] * len(cotangents))
-        sweep = MaskedSweep(self.tag, self.floor, masks_out)
-        sweep.tag_start = self.start
+        sweep = self._new_sweep(masks_out)
         for root, g, mask in seeds:
-            if root is not None and root[1] & self.tag and g is not None:
-                sweep.outer_tags |= root[1] & mode.visible & ~self.tag
-                sweep.send_masked(root[0], _if_tracked(g, mode), _if_tracked(mask, mode))
+            if isinstance(root, Value) and root._tags & self.tag and g is not None:
+                sweep.outer_tags |= root._tags & mode.visible & ~self.tag
+                sweep.send_masked(root._node, _if_tracked(g, mode), _if_tracked(mask, mode))
         if not keep:  # the sweep alone holds the graph now, and frees it as it goes
             self.roots = []
             seeds = root = None  # type: ignore[assignment]
-        with MODE.using(mode.with_visible(mode.visible, frees_unread=True)):
-            sweep.run(step=_in_mirrored_scopes(sweep.step) if sweep.outer_tags else None)
+        return _run(sweep, mode)
+
+    def _new_sweep(self, masks_out: bool) -> MaskedSweep:
+        ends = self.variables[:1], self.variables[-1:]
+        start, floor = [end[0]._node.order if end else math.inf for end in ends]
+        sweep = MaskedSweep(self.tag, floor, masks_out)
+        sweep.tag_start = start
         return sweep
+
+    def _shortcut(self, g: Any, mode: Mode) -> MaskedSweep | None:
+        """The sweep, if a program can take a deferred result's cotangent some or all of the way."""
+        root = self.roots[0]
+        if type(root) is Value or not isinstance(root, Value) or g is None or isinstance(g, Value):
+            return None
+        if root._tags & (mode.visible | self.tag) != self.tag:
+            return None
+        sweep = self._new_sweep(masks_out=False)
+        if (found := root._pulled_back(g, self.tag)) is None:
+            return None
+        totals = sweep.cotangents
+        totals.update([(node, part) for node, part in found if node.order >= sweep.tag_start])
+        sweep.waiting = sorted([(-node.order, node) for node in totals if node.order > sweep.floor])
+        # A program hands on no masks, which matters only where a NaN comes of it.
+        return (
+            None if sweep.waiting and has_nan(_run(sweep, mode).cotangents, sweep.floor) else sweep
+        )
 
     def pull(self, cotangents: Args, masks: Args | None = None, keep: bool = True) -> list[Any]:
         """The cotangents of the inputs, from those of the outputs (None for a zero)."""
         totals = self.sweep(cotangents, masks, False, keep).cotangents
         seen: set[int] = set(map(id, cotangents))
         gradients = []
-        for node, shape, dtype in self.inputs:
+        for variable in self.variables:
+            node, shape = variable._node, variable._data.shape
             g = totals.take(node, True) if node in totals else None
             if g is None:
-                g = np.zeros(shape, dtype)
+                g = np.zeros(shape, variable.dtype)
             elif isinstance(g, Value):
                 g = as_visible(g, MODE.get())
                 g = g.copy() if g._tags else np.copy(g._data)
@@ -134,10 +171,54 @@ class Tape:
         return gradients
 
 
+def _run(sweep: MaskedSweep, mode: Mode) -> MaskedSweep:
+    with MODE.using(mode.with_visible(mode.visible, frees_unread=True)):
+        sweep.run(step=_in_mirrored_scopes(sweep.step) if sweep.outer_tags else None)
+    return sweep
+
+
+def _unreserved_tag() -> int:
+    tag = borrow_tag()
+    if not tag & RESERVED.get():
+        return tag
+    try:
+        return _unreserved_tag()
+    finally:
+        return_tag(tag)
+
+
+def _variables(inputs: Sequence[Any], tag: int, outside: Mode) -> list[Value]:
+    arrays = [
+        x if type(x) in _ARRAYS and x.dtype in _FLOATS else _as_input(x, outside) for x in inputs
+    ]
+    if any(is_python_number(x) or has_labels(x) for x in inputs if type(x) is not np.ndarray):
+        return [_like_original(_variable(x, tag), given) for x, given in zip(arrays, inputs)]
+    if (defer := purity.defer) is None:
+        return [_variable(x, tag) for x in arrays]
+    return [defer(_variable, (x, tag), None) for x in arrays]
+
+
+def _as_input(x: Any, outside: Mode) -> Any:
+    with MODE.using(outside):
+        return as_visible(differentiable(x), outside)
+
+
+def _variable(x: Any, tag: int) -> Value:
+    if not isinstance(x, Value):
+        x = x.copy("K")
+        return value_of(x, leaf(x, tag), tag)
+    tags = x._tags | tag
+    node = Node(identity, [x._node], [x._data], {}, x._data, tags)
+    node.name = x.name
+    return value_of(x._data, node, tags)
+
+
+def _held(y: Any) -> Any:
+    return as_visible(y, MODE.get())._held() if isinstance(y, Value) else y
+
+
 def _like_original(variable: Value, original: Any) -> Value:
     """The variable, behaving as the Python number, series or frame that it stands for."""
-    if type(original) is np.ndarray:
-        return variable
     if is_python_number(original):
         return as_python_float(variable)
     return labelled_like(variable, original)

@@ -8,6 +8,15 @@ from training import DECAY, RATE
 VERSION = torch.__version__
 
 
+class Spelled(Mathematics):
+    """The operations that NumPy code has, with none fused."""
+
+    def cross_entropy(self, a, one_hot):
+        shifted = a - a.amax(1, keepdim=True)
+        log_y = shifted - shifted.exp().sum(1, keepdim=True).log()
+        return -(one_hot * log_y).sum() / len(one_hot)
+
+
 class Fused(Mathematics):
     special = torch.special
 
@@ -152,14 +161,14 @@ def ways(form, row):
         return
     if form == "torch.compile" and row.example not in (None, "gaussian_process"):
         return  # it would unroll their loops, of thousands of operations
-    arguments = row.arguments(torch.tensor)
-    if row.is_classifier:
+    arguments, is_taped = row.arguments(torch.tensor), form in ("torch.autograd", "torch.plain")
+    if row.is_classifier and form != "torch.plain":
         arguments[-1] = arguments[-1].argmax(dim=1)
-    if form == "torch.autograd":
+    if is_taped:
         for weight in arguments[0] if type(arguments[0]) is list else arguments[:1]:
             weight.requires_grad_()
-    for transform in (TAPED if form == "torch.autograd" else FUNCTIONAL).get(row.transform, []):
-        derivative = transform(row.bind(Fused(torch)))
+    for transform in (TAPED if is_taped else FUNCTIONAL).get(row.transform, []):
+        derivative = transform(row.bind(Spelled(torch) if form == "torch.plain" else Fused(torch)))
         if form == "torch.compile":
             torch.compiler.reset()  # or the programs of earlier rows would be tried first
             derivative = torch.compile(derivative, dynamic=False)

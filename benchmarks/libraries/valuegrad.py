@@ -1,5 +1,6 @@
 import itertools
 import runpy
+import time
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,9 +11,11 @@ from models import FIT_RATE, FIT_STEPS, STRENGTH
 
 import autograd as ag
 import nn
+from autograd.deferred.recorder import THREAD, Recorder
 
 VERSION = version("valuegrad")
 
+LONGEST_WARM_UP = 6  # seconds
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 REGULARIZERS = {
     "none": None,
@@ -90,10 +93,44 @@ def training_step(model, weights, _statistics, *data):
     return advance, data
 
 
+def backward_step(model, weights, _statistics, *data):
+    for parameter, weight in zip(model.parameters(), weights):
+        parameter.data = weight
+    step = nn.AdamW(training.RATE, training.DECAY).stepper(model)
+
+    def advance(X, t):
+        with nn.training(model):
+            loss = nn.cross_entropy(model(X), t)
+        loss.backward()
+        step()
+        return loss.data
+
+    return advance, data
+
+
+def warm_up(form, function, arguments):
+    """Call until deferred evaluation has compiled all that it will, if this form has that."""
+    if form not in ("ag.grad", "backward", "nn") or not THREAD.recorder.passes:
+        return False
+    start = time.perf_counter()
+    while THREAD.recorder.good_passes < 3 and time.perf_counter() < start + LONGEST_WARM_UP:
+        function(*arguments)
+    end = time.perf_counter() + (time.perf_counter() - start) * 2  # reads and steps come later
+    while time.perf_counter() < min(end, start + LONGEST_WARM_UP):
+        function(*arguments)
+    return True
+
+
 def ways(form, row):
+    THREAD.recorder.set_patience(0)
+    THREAD.recorder = Recorder()  # no row may inherit another's programs
+    if form.startswith("eager "):
+        yield from [(ag.eager()(f), args) for f, args in ways(form.removeprefix("eager "), row)]
+        return
     arguments = row.arguments(lambda x: x)
     if row.transform == "step":
-        yield training_step(MODELS[row.function](), *arguments)
+        step = training_step if form == "ag.jit" else backward_step
+        yield step(MODELS[row.function](), *arguments)
         return
     function = row.bind((InBlocks if form == "blocks" else Plain)(np))
     if row.example:

@@ -8,6 +8,7 @@ from nn._arguments import Array, ArrayLike, as_floats, in_dtype
 sigmoid, softmax = ag.sigmoid, ag.softmax
 
 
+@ag.pure
 @ag.scope("nn.softplus")
 def softplus(a: ArrayLike) -> Array:
     """ln(1 + exp(a)), a smooth `relu`.
@@ -18,6 +19,7 @@ def softplus(a: ArrayLike) -> Array:
     return np.logaddexp(as_floats(a), 0)
 
 
+@ag.pure
 @ag.scope("nn.relu")
 def relu(a: ArrayLike) -> Array:
     """max(0, a), with slope 0 at 0. NaN stays NaN.
@@ -29,6 +31,7 @@ def relu(a: ArrayLike) -> Array:
     return np.where(a <= 0, 0, a)  # np.maximum would share the slope at the tie
 
 
+@ag.pure
 @ag.scope("nn.gelu")
 def gelu(a: ArrayLike) -> Array:
     """a Φ(a), where Φ is the standard normal distribution function: the exact form, with no tanh.

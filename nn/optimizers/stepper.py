@@ -19,11 +19,20 @@ class Rule(Protocol):
     @property
     def update(self) -> Callable[..., Any]: ...
 
+    @property
+    def rate_at(self) -> Callable[..., Any]: ...
+
+
+def _update(kind: type[Rule], settings: dict[str, Any], *args: Tree) -> Tree:
+    optimizer = object.__new__(kind)
+    vars(optimizer).update(settings)
+    return optimizer.update(*args)
+
 
 class Stepper:
     """An optimizer together with its state and the leaves that it updates."""
 
-    def __init__(self, optimizer: Rule, model: Tree) -> None:
+    def __init__(self, optimizer: Rule, model: Tree, is_pure: bool) -> None:
         self.optimizer, self.model = optimizer, model
         self.parameters, self.roles = as_parameters(model), roles(model)
         self.paths = Walk(model).paths if isinstance(model, Module) else []
@@ -32,6 +41,7 @@ class Stepper:
             if not is_new_leaf(parameter):
                 cut_history(parameter, Role.TRAINABLE)
         self.state = optimizer.start(tuple(self.parameters))
+        self.compiled = ag.patient_jit(_update) if is_pure else None
 
     def __call__(self) -> None:
         if self.paths and any(p.grad is None for p in self.parameters):
@@ -45,7 +55,12 @@ class Stepper:
         gradient = tuple(
             np.zeros_like(w) if p.grad is None else p.grad for p, w in zip(self.parameters, weights)
         )
-        weights, self.state = self.optimizer.update(weights, gradient, self.state)
+        optimizer, state = self.optimizer, self.state
+        if self.compiled is None:
+            weights, self.state = optimizer.update(weights, gradient, state)
+        else:  # the settings are arguments, so that they may change
+            settings = vars(optimizer) | {"rate": optimizer.rate_at(state[0])}
+            weights, self.state = self.compiled(type(optimizer), settings, weights, gradient, state)
         for parameter, weight, role in zip(self.parameters, weights, self.roles):
             if role is Role.TRAINABLE:
                 parameter.data, parameter.grad = weight, None

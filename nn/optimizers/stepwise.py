@@ -123,7 +123,8 @@ class Optimizer:
         >>> w.data, w.grad
         (array([0.5, 1. ]), None)
         """
-        return Stepper(self, model)
+        # A subclass may draw noise or keep a log, so only our own rules are ever compiled.
+        return Stepper(self, model, is_pure=type(self) in (SGD, Adam, AdamW))
 
 
 class SGD(Optimizer):

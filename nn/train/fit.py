@@ -180,7 +180,8 @@ def fit(
     done = len(history.loss)
     remaining = 0 if history.stopped else epochs - done
 
-    with tqdm(total=epochs, initial=done, unit="epoch", disable=None if progress else True) as bar:
+    bar = tqdm(total=epochs, initial=done, unit="epoch", disable=None if progress else True)
+    with bar, nullcontext() if compile else ag.eager():
         try:
             if isinstance(optimizer, Optimizer):
                 descent = Descent(run, objective, optimizer, size, compile and not in_pieces)

@@ -95,6 +95,7 @@ def test_shared_subexpressions_are_visited_once():
     assert x.grad == 2.0**200
 
 
+@ag.eager()  # it counts the nodes
 def test_a_chain_of_200_000_operations_differentiates_and_is_freed(no_collector):
     def chain(x):
         for _ in range(100_000):
@@ -142,6 +143,7 @@ def test_no_feature_makes_a_cycle(no_collector):
     assert nodes_alive() == before
 
 
+@ag.eager()  # it measures the sweep
 def test_grad_frees_as_it_goes():
     held = []
 

@@ -129,6 +129,7 @@ def test_changing_a_result_of_no_grad(n):
     np.testing.assert_array_equal(w.grad, 2)
 
 
+@ag.eager()  # a deferred step keeps its inputs in place of its results
 def memory_kept_by(function):
     tracemalloc.start()
     try:

@@ -225,6 +225,7 @@ LEAF_LOOPS = [
 BIG = np.full((20_000, 5), 0.5)
 
 
+@ag.eager()  # a deferred step would not run at all
 def big_allocations(run, steps):
     """How often an array of the size of BIG is allocated, as seen at each call and return."""
     count = start = 0

@@ -12,6 +12,7 @@ from tests.transforms.helpers import assert_same, counted, normal
 X = normal(3)
 
 
+@ag.eager()  # it measures what the graph keeps
 def test_inner_arrays_are_dropped_and_computed_again():
     made = []
 

@@ -122,6 +122,7 @@ def test_blocks_compile_and_are_differentiated(monkeypatch):
     assert_same(trace(X), (np.sum(A**2, axis=1) * np.exp(A @ X)) @ A)
 
 
+@ag.eager()  # it would measure the compiler
 def peak_bytes(function, *args):
     tracemalloc.start()
     try:

@@ -41,11 +41,21 @@ def promoted(x: Operand, like: Array) -> Array:
 _FIXED_NUMBERS = (bool, int, float, np.float64)
 
 
+def _power(x: Any, y: Any) -> Any:
+    """NumPy calls `pow` for each element, unless the exponent is 2. Products are within 3 ulp."""
+    is_small = type(y) in (int, float) and y in (3, 4, 5, 6)
+    if not (is_small and type(x) is np.ndarray and x.ndim and x.dtype.char in "fd"):
+        return x**y
+    square = x * x
+    half = square if y < 6 else square * x
+    return square * x if y == 3 else half * half * x if y == 5 else half * half
+
+
 def _power_by_base(g: Array, _out: Array, x: Any, y: Any) -> Array | None:
     if type(y) in _FIXED_NUMBERS:
         if y in (0, 1):
             return g if y else None
-        return g * (y * (x if y == 2 else x ** (y - 1)))
+        return g * (y * (x if y == 2 else _power(x, y - 1)))
     # x ** 0 is flat where y * x ** (y - 1) would be 0 × ∞. Elsewhere that has a slope along y.
     is_flat = (y == 0) & (x == 0) if isinstance(y, Value) and y.dtype.kind == "f" else y == 0
     y = y.astype(g.dtype)
@@ -92,7 +102,7 @@ ufunc(
     lambda g, out, _x, y: -(g / y) * out,  # y * y could overflow
     fast=operator.truediv,
 )
-ufunc(np.power, _power_by_base, _power_by_exponent, fast=operator.pow)
+ufunc(np.power, _power_by_base, _power_by_exponent, fast=_power)
 ufunc(np.negative, lambda g, _out, _x: -g, mask_rule=MaskRule.PASSES, fast=operator.neg)
 ufunc(np.positive, pass_rule, mask_rule=MaskRule.PASSES, fast=operator.pos)
 ufunc(np.absolute, lambda g, _out, x: g * np.sign(x), fast=operator.abs)

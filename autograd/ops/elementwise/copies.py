@@ -13,6 +13,7 @@ from autograd.engine.types import Array
 from autograd.ops.dispatch import implements
 from autograd.ops.families import elementwise
 from autograd.tracing.trace import as_leaf
+from autograd.util.purity import pure
 from autograd.util.trees import tree_map
 
 cast = elementwise(
@@ -71,10 +72,16 @@ def deep_copy(x: Value, memo: dict[int, Any]) -> Array:
     return new
 
 
+_stop = pure(stop.apply)
+
+
+_stopped = pure(stop.apply)
+
+
 def stop_gradient(tree: Any) -> Any:
     """The same numbers, as constants: no gradient flows back through them.
 
     >>> float(ag.grad(lambda x: x * ag.stop_gradient(x))(3.0))
     3.0
     """
-    return tree_map(lambda leaf: stop(leaf) if isinstance(leaf, Value) else leaf, tree)
+    return tree_map(lambda leaf: _stopped(leaf) if isinstance(leaf, Value) else leaf, tree)

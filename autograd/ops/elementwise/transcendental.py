@@ -13,6 +13,7 @@ from autograd.engine.types import Array, Operand
 from autograd.ops.dispatch import floating, implements
 from autograd.ops.elementwise.arithmetic import ufunc
 from autograd.ops.families import elementwise
+from autograd.util.purity import pure
 
 LN2, LN10 = math.log(2), math.log(10)
 
@@ -35,6 +36,7 @@ logistic = elementwise(
 )
 
 
+@pure
 def sigmoid(x: ArrayLike) -> Array:
     """1 / (1 + exp(-x)), whose derivatives of every order keep their digits in both tails.
 

@@ -64,6 +64,14 @@ def _contract(a: Term, b: Term, needed: Collection[int]) -> Term:
         return Term(product, labels).summed_to(needed)
 
     shared = a.among({*inner, *rows}, False)
+    order = [label for label in needed if label in (*rows, *columns)]
+    last = tuple(order[order.index(columns[-1]) + 1 :]) if columns and type(needed) is tuple else ()
+    if last and not shared and rows[len(rows) - len(last) :] == last and len(inner) > 1:
+        # As for a convolution: the product comes out in the order wanted, and the copy that
+        # merges axes of `a` runs along its rows, and not along the short sides of a window.
+        first = rows[: len(rows) - len(last)]
+        product = matmul(b.grouped(columns, inner), a.grouped(*_apart(first), inner, last))
+        return _ungrouped(product, first + columns + last, a, b)
     # Merging axes can cost a copy, so all rows but the last join the stack. Not where both have a
     # stack and columns, though: the cotangent of `b` would be made once for each of those rows.
     split = 0 if shared and columns else max(0, len(rows) - 1)
@@ -75,7 +83,10 @@ def _contract(a: Term, b: Term, needed: Collection[int]) -> Term:
         product = matvec(a.grouped(*stack, row, inner), b.grouped(*own_stack, inner))
     else:
         product = matmul(a.grouped(*stack, row, inner), b.grouped(*own_stack, inner, columns))
-    labels = shared + rows + columns
+    return _ungrouped(product, shared + rows + columns, a, b)
+
+
+def _ungrouped(product: Array, labels: Labels, a: Term, b: Term) -> Term:
     sizes = dict(zip(a.labels + b.labels, a.array.shape + b.array.shape))
     shape = tuple([sizes[label] for label in labels])
     return Term(product if product.shape == shape else product.reshape(shape), labels)
@@ -199,7 +210,7 @@ def _einsum(
         while others:
             other = others.pop(0)
             needed = set(output).union(*[later.labels for later in terms + others])
-            term = _contract(term, other, needed)
+            term = _contract(term, other, needed if terms or others else output)
         terms.append(term)
     (term,) = terms
     result = term.summed_to(output).grouped(*_apart(output))

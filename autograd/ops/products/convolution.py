@@ -51,6 +51,7 @@ correlate: Operation = stacked(
     ),
     lambda g, _out, a, _v, start, length: correlate(a, g, start=start, length=_v.shape[-1]),
     name="correlate",
+    may_fail=False,
     core=(1, 1),
 )
 

@@ -14,6 +14,7 @@ from autograd.ops.dispatch import FUNCTIONS, as_array, implements
 from autograd.ops.families import stacked
 from autograd.ops.products.sparse import sparse_product
 from autograd.util.precision import LONG_PRODUCT, long_product
+from autograd.util.purity import has_effects
 
 
 def _rows(x: Array, core: int = 1) -> Array:
@@ -64,6 +65,7 @@ matmul: Operation = stacked(
     lambda g, _out, _a, b: _product(g, b.mT),
     lambda g, _out, a, _b: summed_over_stack(a, g, _b.ndim),
     name="matmul",
+    may_fail=False,
     core=(2, 2),
 )
 matvec: Operation = stacked(
@@ -71,6 +73,7 @@ matvec: Operation = stacked(
     lambda g, _out, _a, x: _outer_sum(g, x, _a.ndim == 2),
     lambda g, _out, a, _x: matvec(a.mT, g),
     name="matvec",
+    may_fail=False,
     core=(2, 1),
 )
 vecdot = stacked(
@@ -78,6 +81,7 @@ vecdot = stacked(
     lambda g, _out, _x, y: g[..., None] * y,
     lambda g, _out, x, _y: g[..., None] * x,
     name="vecdot",
+    may_fail=False,
     core=(1, 1),
 )
 
@@ -172,6 +176,7 @@ def _cross(
     if not {len(a), len(b)} <= {2, 3}:
         raise ValueError(f"cross: vectors must have 2 or 3 elements, not {len(a)} and {len(b)}.")
     if 2 in (len(a), len(b)):
+        has_effects()
         warnings.warn("Arrays of 2-dimensional vectors are deprecated.", DeprecationWarning, 2)
     u, v = list(a), list(b)
 

@@ -138,8 +138,10 @@ def _logical(op: Operation) -> Function:
     return body
 
 
-def _position(function: Function) -> Function:
-    op = along_axis(lambda x, axis: function(x, axis, keepdims=True), name=function.__name__)
+def _position(function: Function, may_fail: bool = False) -> Function:
+    op = along_axis(
+        lambda x, axis: function(x, axis, keepdims=True), name=function.__name__, may_fail=may_fail
+    )
 
     def body(a: Array, axis: Any = None, out: None = None, *, keepdims: bool = False) -> Array:
         if axis is None or not a.ndim:
@@ -167,8 +169,8 @@ implements(np.max, np.amax)(_extreme(max_p, np.maximum))
 implements(np.min, np.amin)(_extreme(min_p, np.minimum))
 implements(np.nanmax)(_extreme(nanmax_p, np.fmax))
 implements(np.nanmin)(_extreme(nanmin_p, np.fmin))
-implements(np.nanargmax)(_position(np.nanargmax))
-implements(np.nanargmin)(_position(np.nanargmin))
+implements(np.nanargmax)(_position(np.nanargmax, may_fail=True))
+implements(np.nanargmin)(_position(np.nanargmin, may_fail=True))
 implements(np.any)(_logical(any_p))
 implements(np.all)(_logical(all_p))
 implements(np.argmax)(_position(np.argmax))

@@ -26,7 +26,11 @@ def _unless(x: Array, is_wrong: Array, error: type[Exception], message: str) -> 
 
 # `x`, or an error. As a primitive, the test is repeated by jit and vmap and needs no guard.
 unless = elementwise(
-    _unless, lambda g, _out, _x, _is_wrong, **_: g, name="check", mask_rule=MaskRule.PASSES
+    _unless,
+    lambda g, _out, _x, _is_wrong, **_: g,
+    name="check",
+    may_fail=True,
+    mask_rule=MaskRule.PASSES,
 )
 
 

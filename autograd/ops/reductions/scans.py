@@ -41,8 +41,20 @@ def _previous(x: Array, axis: int, fill: float, reverse: bool = False) -> Array:
 def _running_sum(x: Array, axis: int, reverse: bool) -> Array:
     x = _flipped(x, axis, reverse)
     is_long = loses_digits(x.dtype, x.shape[axis])
-    sums = x.cumsum(axis, np.float64).astype(x.dtype) if is_long else x.cumsum(axis)
+    sums = x.cumsum(axis, np.float64).astype(x.dtype) if is_long else _cumsum(x, axis)
     return _flipped(sums, axis, reverse)
+
+
+def _cumsum(x: Array, axis: int) -> Array:
+    """NumPy adds one number at a time. For many sums at once, adding whole slices is quicker."""
+    if x.dtype.char not in "fd" or x.size < 256 * x.shape[axis] or not x.size:
+        return x.cumsum(axis)
+    sums = np.empty_like(x)
+    terms, totals = x.swapaxes(0, axis), sums.swapaxes(0, axis)
+    totals[0] = terms[0]
+    for before, term, total in zip(totals, terms[1:], totals[1:]):
+        np.add(before, term, total)
+    return sums
 
 
 running_sum: Operation = along_axis(

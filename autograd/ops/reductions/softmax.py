@@ -11,6 +11,7 @@ from autograd.ops.dispatch import floating
 from autograd.ops.families import along_axis
 from autograd.ops.reductions.basic import axes_of, sum_p
 from autograd.util.fast_numpy import quick_sum, reduced
+from autograd.util.purity import pure
 from autograd.util.scopes import scope
 
 
@@ -43,6 +44,7 @@ log_softmax_p = along_axis(
 )
 
 
+@pure
 @scope("ag.logsumexp")
 def logsumexp(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Array:
     """log Σ exp(x), over all axes unless `axis` is given.
@@ -60,6 +62,7 @@ def logsumexp(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Array:
     return np.log(mass + empty) + np.where(empty, -np.inf, peak.reshape(mass.shape))
 
 
+@pure
 @scope("ag.softmax")
 def softmax(x: ArrayLike, axis: Axis = -1) -> Array:
     """exp(x) / Σ exp(x), along the last axis unless told otherwise.
@@ -72,6 +75,7 @@ def softmax(x: ArrayLike, axis: Axis = -1) -> Array:
     return weights / sum_p(weights, axis=axes_of(x, axis), keepdims=True)
 
 
+@pure
 @scope("ag.log_softmax")
 def log_softmax(x: ArrayLike, axis: Axis = -1) -> Array:
     """The logarithm of `softmax`, accurate where that rounds to zero.

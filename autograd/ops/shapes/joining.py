@@ -14,6 +14,7 @@ from autograd.ops.families import along_axis
 from autograd.ops.indexing.primitives import span
 from autograd.ops.shapes.reshaping import reshape
 from autograd.util.arrays import as_real
+from autograd.util.purity import pure
 
 
 def _unjoin(g: Array, _out: Array, *_parts: Array, axis: int) -> list[Any]:
@@ -59,14 +60,14 @@ def _stack(
     return _concatenate(parts, axis, dtype=dtype, casting=casting)
 
 
-def _holds_values(nested: object) -> bool:
+def holds_values(nested: object) -> bool:
     return isinstance(nested, Value) or (
-        isinstance(nested, list | tuple) and any(map(_holds_values, nested))
+        isinstance(nested, list | tuple) and any(map(holds_values, nested))
     )
 
 
 def join_nested(nested: Any) -> Any:
-    if not _holds_values(nested):
+    if not holds_values(nested):
         return as_real(nested)
 
     def floats(part: Any) -> list[np.dtype]:
@@ -84,6 +85,7 @@ def join_nested(nested: Any) -> Any:
     return stacked(nested, np.result_type(*set(found)) if found else None)
 
 
+@pure
 def array(nested: object) -> Array:
     """One array from nested lists of Values and numbers, as `np.array` would make it.
 

@@ -46,7 +46,10 @@ def _in_memory(a: Array, affects_result: bool = True) -> np.ndarray:
     """The array behind `a`, for its layout. If that `affects_result`, `jit` traces for each."""
     if affects_result and (trace := current_trace()) is not None:
         trace.note_layout()
-    return np.asarray(a._resolve()._data if isinstance(a, Value) else a)
+    if not isinstance(a, Value):
+        return np.asarray(a)
+    a._resolve()._node  # noqa: B018 (what was put off has no layout until it has run)
+    return np.asarray(a._resolve()._data)
 
 
 def _letter(a: Array, order: str | None) -> str:

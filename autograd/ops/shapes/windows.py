@@ -1,5 +1,6 @@
 """Sliding windows: views whose elements overlap."""
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -13,7 +14,7 @@ from autograd.ops.indexing.primitives import accumulate, write
 from autograd.ops.shapes.reshaping import integers
 
 
-def _overlap_add(g: Array, _out: Array, _x: Array, width: int, axis: int) -> SparseUpdate:
+def _overlap_add(g: Array, _out: Array, _x: Array, width: int, axis: int) -> Array | SparseUpdate:
     # Place i of window j is element i + j, so the two axes can swap: the loop takes the shorter.
     runs = g.swapaxes(axis, -1) if width > g.shape[axis] else g
 
@@ -23,6 +24,8 @@ def _overlap_add(g: Array, _out: Array, _x: Array, width: int, axis: int) -> Spa
             total = write(accumulate, total, runs[..., start], (), places)
         return total
 
+    if type(g) is np.ndarray:  # in the layout of `g`, or the additions would run across it
+        return edit(np.zeros_like(runs[..., 0], shape=_x.shape))
     return SparseUpdate(edit)
 
 

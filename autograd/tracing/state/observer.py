@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable
 from types import BuiltinFunctionType, CodeType, FrameType, ModuleType
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from autograd.core.mode import TRACED
 from autograd.core.node import tick
 from autograd.core.value import Value
@@ -58,10 +60,18 @@ def _may_catch_ours(name: str | None, frame: FrameType) -> bool:
     return not (isinstance(cls, type) and issubclass(cls, _UNRELATED))
 
 
+def _groups(frame: FrameType) -> list[Iterable[Any]]:
+    return [x if type(x) is tuple else [x] for x in frame.f_locals.values()]
+
+
 def _is_python_arithmetic(frame: FrameType) -> bool:
     """Whether the engine is called on nothing but Python numbers, of which some are traced."""
-    given = list(frame.f_locals.values())
-    numbers = [x._data if type(x) is Value else x for x in given if not callable(x)]
+    given = [x for group in _groups(frame) for x in group]
+    numbers = [
+        x._data if type(x) is Value else x
+        for x in given
+        if isinstance(x, float | int | np.generic | np.ndarray)
+    ]
     is_traced = any(type(x) is Value for x in given)
     return is_traced and len(numbers) > 1 and all(type(x) in (int, float) for x in numbers)
 
@@ -241,8 +251,7 @@ class Observer:
     def _operate(self, frame: FrameType) -> None:
         """Followed code calls the engine."""
         if self._handlers:
-            given = [x if type(x) is tuple else [x] for x in frame.f_locals.values()]
-            if not any(type(x) is Value for group in given for x in group):
+            if not any(type(x) is Value for group in _groups(frame) for x in group):
                 return  # it computes nothing
             self.catches = True
         if (self._handlers or not self._is_strict) and float_errors_raise():

@@ -143,6 +143,7 @@ def test_einsum_of_one_operand_is_a_view_and_of_two_is_not():
         lambda a, x: np.linalg.multi_dot([a, a, a, x]),
     ],
 )
+@ag.eager()  # trying a call on made-up numbers takes memory
 def test_a_chain_that_ends_in_a_vector_multiplies_no_two_matrices(chain):
     a, x = rng.normal(size=(300, 300)), rng.normal(size=300)
     tracked = ag.Value(a)
