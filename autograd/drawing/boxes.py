@@ -6,6 +6,7 @@ import enum
 from dataclasses import dataclass, field
 from typing import Any
 
+from autograd.core.node import Node
 from autograd.util.scopes import Scope
 
 
@@ -15,6 +16,7 @@ class Role(enum.Enum):
     CONSTANT = "constant"
     OPERATION = "operation"
     RESULT = "result"
+    SCOPE = "closed scope"
     GAP = "left out"
 
 
@@ -30,3 +32,6 @@ class Box:
     clusters: tuple[Scope, ...] = ()  # outermost first
     inputs: list[Box] = field(default_factory=list)
     notes: tuple[str, ...] = ()
+    gradient_size: float | None = None  # its largest entry
+    is_fault: bool = False  # a NaN or an infinity arose here, on the way forward or back
+    nodes: list[Node] = field(default_factory=list)  # that it stands for, its own first

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from autograd.core.mode import USER_TAG
 from autograd.core.node import Node
 from autograd.drawing.boxes import Box, Role
-from autograd.drawing.summary import counted
+from autograd.drawing.summary import count_not_finite, counted
 from autograd.drawing.tracing import Subject
 from autograd.engine.operation import operation_of, pick
 from autograd.engine.saving import Freed
@@ -64,7 +64,8 @@ def boxes_of(subject: Subject, primitives: bool) -> list[Box]:
             continue
         nesting = nestings[node.scope]
         inputs = []
-        for key, source in _sources(node, shown).items():
+        sources, inside = _sources(node, shown)
+        for key, source in sources.items():
             if key not in boxes:  # a leaf, which is drawn where it is first used
                 boxes[key] = _leaf(source, subject, nesting.clusters)
             inputs.append(boxes[key])
@@ -72,6 +73,7 @@ def boxes_of(subject: Subject, primitives: bool) -> list[Box]:
             box = boxes[node] = _leaf(node, subject, ())
         else:
             box = boxes[node] = _operation(node, nesting, inputs)
+        box.nodes = inside
         if node in subject.results:
             box.role = Role.RESULT if node.op else box.role
             box.name = box.name or subject.results[node]
@@ -80,7 +82,32 @@ def boxes_of(subject: Subject, primitives: bool) -> list[Box]:
             box.data = Spec.of(box.data)
     for node in _kept_for_backward(subject, nestings):
         boxes[node].operation = f"{node.op.name} in {boxes[node].operation}"
+    _assess(list(boxes.values()))
     return list(boxes.values())
+
+
+def _assess(boxes: list[Box]) -> None:
+    """Note the size of each gradient, and where a NaN or an infinity arises."""
+    forward = {box: count_not_finite(box.data) for box in boxes}
+    backward = {box: count_not_finite(box.grad) for box in boxes}
+    explained = set()  # the gradients that a user's own was not finite before
+    for box in boxes:
+        if box.grad is not None:
+            box.gradient_size = float(np.max(np.abs(box.grad), initial=0))
+        if any(backward[box]):
+            explained.update(box.inputs)
+    is_forward_clean = not any(nans for nans, _ in forward.values())
+    for box in boxes:
+        nans, infinities = forward[box]
+        # An infinite constant is a mask or a bound, and no fault.
+        is_new = bool(nans) and not any(forward[x][0] for x in box.inputs)
+        is_new |= (
+            bool(infinities)
+            and box.role is not Role.CONSTANT
+            and not any(any(forward[x]) for x in box.inputs)
+        )
+        spoilt = [x for x in box.inputs if any(backward[x]) and x not in explained]
+        box.is_fault = is_new or (is_forward_clean and box.grad is not None and bool(spoilt))
 
 
 def _kept_for_backward(subject: Subject, nestings: Nestings) -> set[Any]:
@@ -110,8 +137,8 @@ def _shown(subject: Subject, nestings: Nestings) -> set[Node]:
     return shown
 
 
-def _sources(node: Node, shown: set[Node]) -> dict[Any, Any]:
-    """The shown nodes and the constants that a node is computed from, by their keys."""
+def _sources(node: Node, shown: set[Node]) -> tuple[dict[Any, Any], list[Node]]:
+    """The shown nodes and the constants that a node is computed from, and the nodes between."""
     found: dict[Any, Any] = {}
     inside, seen = [node], set()
     for step in inside:
@@ -125,9 +152,9 @@ def _sources(node: Node, shown: set[Node]) -> dict[Any, Any]:
                 seen.add(parent)
                 inside.append(parent)
     if len(inside) == 1:
-        return found
+        return found, inside
     # The numbers in a formula are no inputs of it, but an array is most likely the user's.
-    return {key: x for key, x in found.items() if isinstance(x, Node) or np.size(x) > 1}
+    return {key: x for key, x in found.items() if isinstance(x, Node) or np.size(x) > 1}, inside
 
 
 def _leaf(source: Node | ArrayLike, subject: Subject, clusters: tuple[Scope, ...]) -> Box:
@@ -138,6 +165,7 @@ def _leaf(source: Node | ArrayLike, subject: Subject, clusters: tuple[Scope, ...
     if box is None:
         role = Role.PARAMETER if source.tags & USER_TAG else Role.CONSTANT
         box = Box(role, name=source.name, data=source.out, grad=source.grad)
+    box.nodes = [source]
     if box.role is Role.PARAMETER:
         box.clusters = clusters
     return box

@@ -14,14 +14,21 @@ def has_nan(data: object) -> bool:
     return isinstance(data, np.ndarray | np.floating) and bool(np.isnan(data).any())
 
 
+def count_not_finite(data: object) -> tuple[int, int]:
+    """The number of NaNs, and of infinities."""
+    if not isinstance(data, np.ndarray | np.floating | float) or np.isfinite(data).all():
+        return 0, 0
+    return np.count_nonzero(np.isnan(data)), np.count_nonzero(np.isinf(data))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def number(x: np.generic) -> str:
+def number(x: np.generic, digits: int = 4) -> str:
     if dtype_of(x).kind != "f":
         return str(x)
-    return "NaN" if np.isnan(x) else f"{x:.4g}"
+    return "NaN" if np.isnan(x) else f"{x:.{digits}g}"
 
 
 def shape_and_dtype(data: object) -> str:

@@ -11,12 +11,18 @@ from typing import Any
 class Scope:
     """One entry into a named region. An `operation` is one step to the user, like `np.mean`."""
 
-    __slots__ = ("name", "operation", "parent")
+    __slots__ = ("attribute", "code", "name", "operation", "owner", "parent")
 
     def __init__(self, name: str, parent: Scope | None, operation: bool) -> None:
         self.name = name
         self.parent = parent
         self.operation = operation
+
+    @property
+    def label(self) -> str:
+        """The name, after that of the attribute which holds the layer, if it is one."""
+        attribute = getattr(self, "attribute", None)
+        return f"{attribute}: {self.name}" if attribute else self.name
 
     def path(self) -> list[Scope]:
         """The scopes around this one and itself, outermost first."""
