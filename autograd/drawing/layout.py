@@ -1,5 +1,7 @@
 """A `graphviz.Digraph` that is laid out in this process, by the engine that pygraphviz carries."""
 
+import ctypes
+import functools
 import os
 import shutil
 import threading
@@ -17,6 +19,21 @@ _NO_ENGINE = """Rendering needs pygraphviz or Graphviz's `dot` program, and neit
 - Otherwise `pip install pygraphviz`. Where it has no wheel, put `dot` on the PATH: `apk add
   graphviz` on Alpine, or see https://graphviz.org/download.
 A drawing's `.source` and `.save()` work without either."""
+
+
+@functools.cache
+def _configure_fonts(package: Path) -> None:
+    """Give the Fontconfig in pygraphviz's wheel the system's settings, and nothing more.
+
+    Left to itself it also parses the samples that are not in use, and warns of their newer syntax.
+    Faults in the real settings are still reported, and no other library shares this copy.
+    """
+    for path in package.with_name("pygraphviz.libs").glob("libfontconfig-*"):
+        library = ctypes.CDLL(os.fspath(path))
+        library.FcConfigCreate.restype = ctypes.c_void_p
+        config = ctypes.c_void_p(library.FcConfigCreate())
+        if library.FcConfigParseAndLoad(config, None, True):  # else it falls back by itself
+            library.FcConfigSetCurrent(config)
 
 
 class Drawing(graphviz.Digraph):
@@ -41,6 +58,7 @@ class Drawing(graphviz.Digraph):
             return graphviz.pipe(engine, format, "".join(lines).encode(), **variant)
         device = ":".join(filter(None, [format, options["renderer"], options["formatter"]]))
         with _ENGINE:
+            _configure_fonts(Path(pygraphviz.__file__).parent)
             return pygraphviz.AGraph(string="".join(lines)).draw(format=device, prog=engine)
 
     def _pipe_lines_string(self, *args: Any, encoding: str, **options: Any) -> str:

@@ -12,6 +12,7 @@ from autograd.core.node import Node
 from autograd.drawing.boxes import Box, Role
 from autograd.drawing.summary import count_not_finite, counted
 from autograd.drawing.tracing import Subject
+from autograd.drawing.written import as_written
 from autograd.engine.operation import operation_of, pick
 from autograd.engine.saving import Freed
 from autograd.engine.traits import Family
@@ -65,6 +66,8 @@ def boxes_of(subject: Subject, primitives: bool) -> list[Box]:
         nesting = nestings[node.scope]
         inputs = []
         sources, inside = _sources(node, shown)
+        if nesting.operation is not None:
+            sources = as_written(sources, inside, nesting.operation)
         for key, source in sources.items():
             if key not in boxes:  # a leaf, which is drawn where it is first used
                 boxes[key] = _leaf(source, subject, nesting.clusters)

@@ -15,6 +15,7 @@ from autograd.ops.families import stacked
 from autograd.ops.products.sparse import sparse_product
 from autograd.util.precision import LONG_PRODUCT, long_product
 from autograd.util.purity import has_effects
+from autograd.util.scopes import SCOPE, Scope
 
 
 def _rows(x: Array, core: int = 1) -> Array:
@@ -91,6 +92,12 @@ def _check(name: str, a: Array, b: Array, axis: int, ranks: tuple[int, int] = (1
         raise ValueError(f"{name}: shapes {a.shape} and {b.shape} do not match.")
 
 
+class VectorFirst(Scope):
+    """That of `x @ A`, which is recorded as `A.mT @ x`. A drawing turns it back."""
+
+    __slots__ = ()
+
+
 def _times(a: Any, b: Any) -> Array:
     if hasattr(a, "tocsr") or hasattr(b, "tocsr"):
         return sparse_product(a, b)
@@ -98,9 +105,16 @@ def _times(a: Any, b: Any) -> Array:
     left, right = a.shape, b.shape
     if not left or not right or left[-1] != right[-2:][0]:
         raise ValueError(f"matmul: shapes {left} and {right} do not match.")
-    if len(left) == 1:
+    if len(left) > 1 < len(right):
+        return matmul.apply(a, b)
+    kind = VectorFirst if len(right) > 1 else Scope
+    token = SCOPE.set(kind("matmul", SCOPE.get(), True))  # one step to the user
+    try:
+        if len(left) > 1:
+            return matvec.apply(a, b)
         return vecdot.apply(a, b) if len(right) == 1 else matvec.apply(b.mT, a)
-    return matvec.apply(a, b) if len(right) == 1 else matmul.apply(a, b)
+    finally:
+        SCOPE.reset(token)
 
 
 FUNCTIONS[np.matmul] = FUNCTIONS[np.linalg.matmul] = _times
