@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: check-install demo test test-deferred stress lint bench notebooks check-notebooks
+.PHONY: check-install demo test test-browser test-deferred stress lint bench notebooks check-notebooks
 
 demo: .venv/.installed
 	$(BIN)/python examples/digits.py
@@ -12,6 +12,15 @@ test: .venv/.installed
 # The same tests, with every operation deferred from the first step on.
 test-deferred: .venv/.installed
 	$(BIN)/python -m pytest -q -n auto --defer
+
+# Tries each action of ag.explore in Chromium: the one on the PATH, or CHROMIUM=path. If there is
+# none, it installs Debian's.
+CHROMIUM ?= chromium
+SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
+test-browser: .venv/.browser-installed
+	command -v "$(CHROMIUM)" || { $(SUDO) apt-get update -qq && \
+		$(SUDO) apt-get install -qq --yes --no-install-recommends chromium; }
+	CHROMIUM="$(CHROMIUM)" $(BIN)/python -m pytest -q tests/browser/test_*.py
 
 # The random graphs take about two hours of processor time. For a part, from another seed:
 # make stress SEED=500000 ARGS="random_graphs --rounds 1000".
@@ -54,6 +63,10 @@ bench: .venv/.installed .venv-peers/.installed
 
 .venv/.notebooks-installed: .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable ".[notebooks]"
+	touch $@
+
+.venv/.browser-installed: .venv/.installed
+	$(BIN)/python -m pip install --quiet --editable ".[browser-tests]"
 	touch $@
 
 .venv-peers/.installed: benchmarks/requirements-peers.txt

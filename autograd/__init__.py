@@ -18,6 +18,8 @@ from autograd.custom.primitive import primitive
 from autograd.deferred.patient import patient_jit
 from autograd.deferred.recorder import eager
 from autograd.drawing import draw
+from autograd.drawing.explorer import explore
+from autograd.drawing.gradient_flow import gradient_flow
 from autograd.errors import ConversionError, NotDifferentiableError, TraceError, UnsupportedError
 from autograd.jit_cache.cache import jit
 from autograd.ops.elementwise.copies import stop_gradient
@@ -54,12 +56,14 @@ __all__ = [
     "cho_solve",
     "draw",
     "eager",
+    "explore",
     "expm",
     "find_nan",
     "flatten",
     "generator",
     "grad",
     "gradcheck",
+    "gradient_flow",
     "hessian",
     "hessian_diagonal",
     "hessian_operator",

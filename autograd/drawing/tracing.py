@@ -1,11 +1,14 @@
 """The nodes to draw: those behind some Values, or those that a call of a function makes."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from autograd.check.origins import Log, OriginTrace
 from autograd.core.mode import TRACED
 from autograd.core.node import Node, leaf
 from autograd.core.value import Value
@@ -17,10 +20,12 @@ from autograd.errors import TraceError
 from autograd.jit_cache.signature import Invocation
 from autograd.ops.elementwise.copies import cast
 from autograd.tracing.graph import Graph, Slot, ancestors
-from autograd.tracing.trace import current_trace, record
+from autograd.tracing.trace import Trace, current_trace, record
 from autograd.util.arrays import dtype_of
 from autograd.util.names import argument_names, leaf_names
 from autograd.util.trees import flatten_results
+
+_LOG: ContextVar[Log | None] = ContextVar("log", default=None)
 
 
 class Subject(NamedTuple):
@@ -29,6 +34,26 @@ class Subject(NamedTuple):
     inputs: dict[Node, Box]  # of a function, in the order of those of `graph`
     graph: Graph | None = None
     output_names: dict[int, str] = {}  # noqa: RUF012 (never changed)
+
+
+class _LineTrace(OriginTrace):
+    """Notes the line of each node, and refuses what a plain trace refuses."""
+
+    read, guard = Trace.read, Trace.guard
+
+    def nested(self, all_live: bool) -> Trace:
+        return _LineTrace(self.log, all_live)
+
+
+@contextmanager
+def noting_lines() -> Iterator[Log]:
+    """A block in which `of_function` logs where each node came from, which slows it."""
+    log = Log()
+    token = _LOG.set(log)
+    try:
+        yield log
+    finally:
+        _LOG.reset(token)
 
 
 def of_values(tree: object) -> Subject:
@@ -60,10 +85,12 @@ def of_function(function: Callable[..., Any], args: tuple[Any, ...]) -> Subject:
         placeholders.extend(current_trace().inputs)  # type: ignore[union-attr]
         return result
 
+    log = _LOG.get()
+    trace = _LineTrace(log, all_live=False) if log and current_trace() is None else None
     try:
-        recording, _ = record(watched, call.inputs, all_live=False)
+        recording, _ = record(watched, call.inputs, all_live=False, trace=trace)
     except TraceError as error:
-        error.add_note("ag.draw traces a function as jit does. Invocation it, and draw its result.")
+        error.add_note("ag.draw traces a function as jit does. Call it, and draw its result.")
         raise
     if not results:
         raise TypeError("The function returned no array or number, so there is nothing to draw.")
