@@ -1,12 +1,13 @@
 """`Module`: a plain class that transforms see as a tree, of its parameters and buffers."""
 
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 import autograd as ag
 from nn._tree import MARKS, ModuleBase, Walk, dotted, flatten, marks_in, unflatten, untrained
-from nn.roles import Mark, Role, as_weights, in_role, is_new_leaf, is_numbers, role_of
+from nn.roles import Buffer, Mark, Role, as_weights, in_role, is_new_leaf, is_numbers, role_of
 
 
 class _Foreign:
@@ -52,6 +53,8 @@ class Module(ModuleBase):
         if any(vars(base).get("__slots__") for base in cls.__mro__):
             raise TypeError(f"{cls.__name__} has __slots__, where a Module finds no parameters.")
         ag.register_tree(cls, flatten, unflatten, untrained)
+        if type(call := vars(cls).get("__call__")) is FunctionType:
+            cls.__call__ = ag.scope.of_layer(call, _title_of)  # type: ignore[method-assign]
 
     def __setattr__(self, name: str, new: Any) -> None:
         old, marks = self.__dict__.get(name), self.__dict__.get(MARKS, {})
@@ -59,6 +62,7 @@ class Module(ModuleBase):
         if new is not old:
             new, mark = _succeeding(old, mark if type(mark) is Mark else None, new)
         super().__setattr__(name, new)
+        _name_parameters(new, name)
         if mark is not marks.get(name):
             self.__dict__[MARKS] = marks | {name: mark}  # a shallow copy shares the old ones
 
@@ -101,6 +105,19 @@ class Module(ModuleBase):
     def _title(self) -> str:
         """What a layer is called in print and in drawings."""
         return type(self).__name__
+
+
+def _title_of(module: Module) -> str:
+    return type(module)._title(module)
+
+
+def _name_parameters(thing: Any, name: str) -> None:
+    """One that has no name takes that of its attribute."""
+    if type(thing) in (list, tuple, dict):
+        for key, part in thing.items() if type(thing) is dict else enumerate(thing):
+            _name_parameters(part, f"{name}.{key}")
+    elif type(thing) in (ag.Value, Buffer) and thing.name is None:
+        thing.name = name if type(thing) is Buffer or thing.is_variable else None
 
 
 def _parameters(module: Module) -> list[tuple[Any, Any]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -34,7 +35,7 @@ class Group:
 
     @functools.cached_property
     def parameter_count(self) -> int:
-        return sum(int(np.size(b.data)) for b in self.boxes if b.role is Role.PARAMETER)
+        return sum(math.prod(shape_of(b.data)) for b in self.boxes if b.role is Role.PARAMETER)
 
     @functools.cached_property
     def gradient_size(self) -> float | None:
@@ -58,14 +59,21 @@ def boxes_in(item: Box | Group) -> list[Box]:
 def tree_of(boxes: list[Box], finds_repeats: bool = True) -> Group:
     root = Group("")
     groups: dict[Scope, Group] = {}
+    data: list[Box] = []  # constants, which go outside each scope that starts with their use
     for box in boxes:
+        if box.role is Role.CONSTANT and not box.clusters:
+            data.append(box)
+            continue
         group = root
         for scope in box.clusters:
             if scope not in groups:
                 groups[scope] = Group(scope.label, scope=scope)
-                group.items.append(groups[scope])
+                group.items += [*data, groups[scope]]
+                data = []
             group = groups[scope]
-        group.items.append(box)
+        group.items += [*data, box]
+        data = []
+    root.items += data
     outlines: dict[object, int] = {}
     for group in [*reversed(groups.values()), root]:  # the inner ones first
         _finish(group, outlines, finds_repeats)

@@ -18,7 +18,7 @@ def count_not_finite(data: object) -> tuple[int, int]:
     """The number of NaNs, and of infinities."""
     if not isinstance(data, np.ndarray | np.floating | float) or np.isfinite(data).all():
         return 0, 0
-    return np.count_nonzero(np.isnan(data)), np.count_nonzero(np.isinf(data))
+    return int(np.isnan(data).sum()), int(np.isinf(data).sum())
 
 
 def counted(count: int, noun: str) -> str:

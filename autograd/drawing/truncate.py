@@ -10,10 +10,12 @@ ARROWS_PER_NODE = 3  # layout time grows much faster than the number of arrows
 KINDS_LISTED = 5  # in the box that stands for what was left out
 
 
+def is_within(boxes: list[Box], most: int) -> bool:
+    return len(boxes) <= most and sum(len(box.inputs) for box in boxes) <= ARROWS_PER_NODE * most
+
+
 def cut(boxes: list[Box], most: int) -> tuple[list[Box], str]:
     """The boxes to draw, and a caption that says what is missing from them."""
-    if len(boxes) <= most and sum(len(box.inputs) for box in boxes) <= ARROWS_PER_NODE * most:
-        return boxes, ""
     # Far fewer than `most` are kept: an excerpt should fit on one screen.
     span = max(most // 20, 1)
     steps = [box for box in boxes if box.inputs] or boxes
@@ -47,7 +49,7 @@ def cut(boxes: list[Box], most: int) -> tuple[list[Box], str]:
 def _first_nan(steps: list[Box]) -> int | None:
     """Where a NaN first appears: on the way forward, or else on the way back."""
     for at, box in enumerate(steps):
-        if has_nan(box.data):
+        if has_nan(box.data) or (box.is_fault and box.grad is None):
             return at
     for at in reversed(range(len(steps))):
         if any(has_nan(x.grad) for x in steps[at].inputs):

@@ -40,7 +40,7 @@ def repeats_in(tokens: Sequence[int], least: int = 3) -> list[Repeat]:
 
 def _runs(tokens: np.ndarray) -> list[tuple[int, int, int]]:
     """The start, the end and the shortest period of each stretch of three periods or more."""
-    runs = []
+    runs: list[tuple[int, int, int]] = []
     latest = np.full(len(tokens), -1)  # for each place, the run with the longest period so far
     for period, first, last in _equal_blocks(tokens):
         start, end, known = first * period, (last + 1) * period, latest[first * period]

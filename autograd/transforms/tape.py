@@ -259,7 +259,7 @@ def _in_mirrored_scopes(step: Step) -> Step:
             scope = scope.parent
         mirror = mirrors[scope]
         for scope in reversed(unmirrored):
-            name = f"∂ {scope.name}" if scope.operation else scope.name
+            name = f"∂ {scope.name}" if scope.operation else scope.label
             mirror = mirrors[scope] = Scope(name, mirror, scope.operation)
         token = SCOPE.set(Scope(f"∂ {node.op.name}", mirror, True))
         try:

@@ -5,18 +5,25 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from contextvars import ContextVar
+from types import CodeType
 from typing import Any
+
+MOST_PARTS = 256  # of a list, that are searched for a layer
 
 
 class Scope:
     """One entry into a named region. An `operation` is one step to the user, like `np.mean`."""
 
     __slots__ = ("attribute", "code", "name", "operation", "owner", "parent")
+    attribute: str | None
+    code: CodeType | None
+    owner: object
 
     def __init__(self, name: str, parent: Scope | None, operation: bool) -> None:
         self.name = name
         self.parent = parent
         self.operation = operation
+        # A layer's scope has `attribute` and `code` too, and while it is open its `owner`.
 
     @property
     def label(self) -> str:
@@ -74,3 +81,51 @@ class scope:
                 SCOPE.reset(token)
 
         return scoped
+
+    @staticmethod
+    def of_layer(call: Callable[..., Any], title: Callable[[Any], str]) -> Callable[..., Any]:
+        """A method whose every call is a group, named by `title(self)`.
+
+        Drawings add the attribute under which the calling layer holds this one.
+
+        >>> class Double:
+        ...     __call__ = ag.scope.of_layer(lambda self, x: 2 * x, lambda self: "twice")
+        >>> Double()(ag.Value(1.0)).scope
+        'twice'
+        """
+        code = getattr(call, "__code__", None)
+
+        @functools.wraps(call)
+        def scoped(layer: object, /, *args: Any, **kwargs: Any) -> Any:
+            outer = around = SCOPE.get()
+            while outer is not None and not hasattr(outer, "owner"):
+                outer = outer.parent
+            if outer is not None and outer.owner is layer:  # by super()
+                return call(layer, *args, **kwargs)
+            own = Scope(title(layer), around, False)
+            own.owner, own.code = layer, code
+            own.attribute = _way_to(layer, outer.owner, 3) if outer else None
+            token = SCOPE.set(own)
+            try:
+                return call(layer, *args, **kwargs)
+            finally:
+                SCOPE.reset(token)
+                del own.owner  # a graph keeps no model alive
+
+        return scoped
+
+
+def _way_to(layer: object, holder: Any, depth: int) -> str | None:
+    """The attributes and keys that lead to a layer, as in "blocks.0"."""
+    kind = type(holder)
+    parts = holder if kind in (list, tuple, dict) else getattr(holder, "__dict__", {})
+    inner = []
+    for key, part in parts.items() if type(parts) is dict else enumerate(parts[:MOST_PARTS]):
+        if part is layer:
+            return str(key)
+        if type(part) in (list, tuple, dict) or callable(part):
+            inner.append((key, part))
+    for key, part in inner if depth else ():
+        if way := _way_to(layer, part, depth - 1):
+            return f"{key}.{way}"
+    return None

@@ -50,14 +50,13 @@ class BatchNorm(Module):
                 f"but its input has shape {x.shape}."
             )
         shape = (size, *[1] * (x.ndim - 2))
-        with ag.scope(self._title()):
-            x = in_dtype(x, self.weight.dtype)
-            if is_training():
-                centred, variance = self._by_batch(x, shape)
-            else:
-                centred, variance = x - self.mean.reshape(shape), self.variance
-            scale = self.weight / np.sqrt(variance + self.epsilon)
-            return centred * scale.reshape(shape) + self.bias.reshape(shape)
+        x = in_dtype(x, self.weight.dtype)
+        if is_training():
+            centred, variance = self._by_batch(x, shape)
+        else:
+            centred, variance = x - self.mean.reshape(shape), self.variance
+        scale = self.weight / np.sqrt(variance + self.epsilon)
+        return centred * scale.reshape(shape) + self.bias.reshape(shape)
 
     def _by_batch(self, x: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
         """The batch less its mean, and its variance. The buffers move towards both."""

@@ -55,17 +55,16 @@ class Conv2d(Module):
                 f"This layer takes images of shape (N, {channels}, H, W), "
                 f"but its input has {x.shape[1]} channels: {x.shape}."
             )
-        with ag.scope(self._title()):
-            x = in_dtype(x, self.weight.dtype)
-            if self.padding == "same":
-                margins = [((size - 1) // 2, size // 2) for size in (height, width)]
-            else:
-                margins = [(margin, margin) for margin in self.padding]
-            if margins != [(0, 0), (0, 0)]:
-                x = np.pad(x, [(0, 0), (0, 0), *margins])
-            fields = _windows(x, (height, width), self.stride)
-            a = np.einsum("nchwij,kcij->nkhw", fields, self.weight, optimize=True)
-            return a if self.bias is None else a + self.bias[:, None, None]
+        x = in_dtype(x, self.weight.dtype)
+        if self.padding == "same":
+            margins = [((size - 1) // 2, size // 2) for size in (height, width)]
+        else:
+            margins = [(margin, margin) for margin in self.padding]
+        if margins != [(0, 0), (0, 0)]:
+            x = np.pad(x, [(0, 0), (0, 0), *margins])
+        fields = _windows(x, (height, width), self.stride)
+        a = np.einsum("nchwij,kcij->nkhw", fields, self.weight, optimize=True)
+        return a if self.bias is None else a + self.bias[:, None, None]
 
     def _title(self) -> str:
         return sized_title(self, getattr(self.weight, "shape", ())[1::-1])
@@ -88,8 +87,7 @@ class MaxPool2d(_Pooling):
     """
 
     def __call__(self, x: ArrayLike) -> Array:
-        with ag.scope(self._title()):
-            return _windows(_as_images(x), self.size, self.stride).max(axis=(4, 5))
+        return _windows(_as_images(x), self.size, self.stride).max(axis=(4, 5))
 
 
 class AvgPool2d(_Pooling):
@@ -100,8 +98,7 @@ class AvgPool2d(_Pooling):
     """
 
     def __call__(self, x: ArrayLike) -> Array:
-        with ag.scope(self._title()):
-            return _windows(_as_images(x), self.size, self.stride).mean(axis=(4, 5))
+        return _windows(_as_images(x), self.size, self.stride).mean(axis=(4, 5))
 
 
 class Flatten(Module):
@@ -113,8 +110,7 @@ class Flatten(Module):
 
     def __call__(self, x: ArrayLike) -> Array:
         x = as_array(x)
-        with ag.scope(self._title()):
-            return x.reshape((*x.shape[:1], math.prod(x.shape[1:])))
+        return x.reshape((*x.shape[:1], math.prod(x.shape[1:])))
 
 
 def _windows(x: Array, size: Pair, stride: Pair) -> Array:

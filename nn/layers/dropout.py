@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-import autograd as ag
 from nn._arguments import Array, ArrayLike, as_array, as_setting
 from nn.mode import generator, is_training
 from nn.module import Module
@@ -26,9 +25,8 @@ class Dropout(Module):
         x = as_array(x)
         if not self.rate or not is_training():
             return x
-        with ag.scope("Dropout"):
-            kept = generator().random(x.shape, np.float32) >= self.rate
-            return np.where(kept, x * (1 / (1 - self.rate)), 0)
+        kept = generator().random(x.shape, np.float32) >= self.rate
+        return np.where(kept, x * (1 / (1 - self.rate)), 0)
 
     def _title(self) -> str:
         return f"Dropout({self.rate})"

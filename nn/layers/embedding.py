@@ -31,7 +31,7 @@ class Embedding(Module):
         ids, count = ids if isinstance(ids, ag.Value) else np.asarray(ids), len(self.weight)
         if ids.dtype.kind not in "iu" and ids.size:
             raise TypeError(f"An Embedding takes integer ids, not {ids.dtype}: use .astype(int).")
-        with ag.scope(self._title()), _naming_the_range(count):
+        with _naming_the_range(count):
             ids = ids.astype(np.intp, copy=False)
             # -1 would read the last row. A branch on the ids would hide that rows are independent.
             return np.take(self.weight, np.where(ids < 0, count, ids), axis=0)

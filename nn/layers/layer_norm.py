@@ -32,8 +32,7 @@ class LayerNorm(Module):
                 f"This layer takes {len(self.weight)} features along the last axis, "
                 f"but its input has shape {x.shape}."
             )
-        with ag.scope(self._title()):
-            x = in_dtype(x, self.weight.dtype)
-            centred = x - x.mean(axis=-1, keepdims=True)
-            variance = np.mean(centred * centred, axis=-1, keepdims=True)
-            return centred * (1 / np.sqrt(variance + self.epsilon)) * self.weight + self.bias
+        x = in_dtype(x, self.weight.dtype)
+        centred = x - x.mean(axis=-1, keepdims=True)
+        variance = np.mean(centred * centred, axis=-1, keepdims=True)
+        return centred * (1 / np.sqrt(variance + self.epsilon)) * self.weight + self.bias

@@ -61,9 +61,8 @@ class Linear(Module):
                 f"This layer takes {weight.shape[0]} features along the last axis, "
                 f"but its input has shape {x.shape}."
             )
-        with ag.scope(self._title()):
-            a = in_dtype(x, weight.dtype) @ self._connected(weight)
-            return a if self.bias is None else a + self.bias
+        a = in_dtype(x, weight.dtype) @ self._connected(weight)
+        return a if self.bias is None else a + self.bias
 
     def _connected(self, weight: Array) -> Array:
         return weight if self.mask is None else np.where(self.mask, weight, 0)
@@ -123,12 +122,11 @@ class MLP(Module):
         self.skip = Linear(sizes[0], sizes[-1], bias=False, seed=rng, dtype=dtype) if skip else None
 
     def __call__(self, x: ArrayLike) -> Array:
-        with ag.scope(self._title()):
-            z = x
-            for layer in self.layers[:-1]:
-                z = self.activation(layer(z))
-            a = self.layers[-1](z)
-            return a if self.skip is None else a + self.skip(x)
+        z = x
+        for layer in self.layers[:-1]:
+            z = self.activation(layer(z))
+        a = self.layers[-1](z)
+        return a if self.skip is None else a + self.skip(x)
 
 
 class Sequential(Module):
@@ -151,7 +149,6 @@ class Sequential(Module):
         self.layers = list(layers)
 
     def __call__(self, x: Tree) -> Tree:
-        with ag.scope(self._title()):
-            for layer in self.layers:
-                x = layer(x)
-            return x
+        for layer in self.layers:
+            x = layer(x)
+        return x

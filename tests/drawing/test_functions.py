@@ -34,7 +34,7 @@ def test_the_backward_pass_shows_each_rule_and_the_gradient():
 
 def test_the_backward_pass_of_a_model_mirrors_its_layers_and_has_all_its_numbers():
     picture = Picture(ag.draw(ag.grad(loss), nn.MLP([3, 4, 2]), X, LABELS))
-    assert picture.clusters.count("Linear 3→4") == 2
+    assert picture.clusters.count("layers.0: Linear 3→4") == 2
     expected = {"model.layers.0.weight", "∂ nn.cross_entropy", "layers.0.weight = ∂ matmul"}
     assert expected < set(picture.titles)
     assert "nn.cross_entropy" not in picture.titles  # its parts are needed, but not its result

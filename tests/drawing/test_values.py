@@ -101,7 +101,7 @@ def test_an_operation_with_very_many_results_is_opened():
 def test_layers_are_clusters_that_hold_their_parameters():
     drawing = ag.draw(nn.cross_entropy(nn.MLP([3, 4, 2])(np.ones((5, 3))), [0, 1, 0, 1, 1]))
     picture = Picture(drawing)
-    assert picture.clusters == ["MLP", "Linear 3→4", "Linear 4→2"]
+    assert picture.clusters == ["MLP", "layers.0: Linear 3→4", "layers.1: Linear 4→2"]
     assert ("add", "nn.cross_entropy") in picture.edges
     for layer in "Linear 3→4", "Linear 4→2":
         inside = drawing.source.split(layer)[1].split("}")[0]
@@ -146,14 +146,14 @@ def test_drawing_changes_no_gradient_and_is_repeatable():
 
 def test_a_huge_graph_is_cut_down_and_says_what_is_missing():
     x = ag.Value(0.5, name="x")
-    for step in range(100_000):
-        x = np.sin(x) if step != 60_000 else x * np.nan
+    for step in range(100_000):  # the Thue-Morse sequence has nothing three times in a row
+        x = (np.sin, np.cos)[step.bit_count() % 2](x) if step != 60_000 else x * np.nan
     picture = Picture(ag.draw(x))
     gaps = [int(t.split()[0].replace(",", "")) for t in picture.titles if t.endswith("left out")]
     assert len(picture.nodes) < 40 and len(gaps) == 2
     assert sum(gaps) + len(picture.nodes) - len(gaps) == 100_002
     assert f"of 100,002 nodes; {sum(gaps):,} left out" in picture.text
-    assert f"{gaps[0]:,} × sin" in picture.text
+    assert f"{gaps[0] // 2:,} × sin" in picture.text
     assert {("x", "sin"), ("NaN", "multiply")} <= picture.edges
 
 
