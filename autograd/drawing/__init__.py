@@ -8,7 +8,6 @@ kernels. `groups` arranges those as a tree, `folding` makes that fit a page, and
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from autograd.core.value import Value
@@ -42,9 +41,6 @@ def draw(
     """
     from autograd.drawing import folding
 
-    for name, number, least in ("max_nodes", max_nodes, 1), ("depth", depth, 0):
-        if number is not None and not (isinstance(number, Integral) and number >= least):
-            raise ValueError(f"{name} must be an integer of at least {least}, not {number!r}.")
     return folding.fitted(boxes_for(subject, args, primitives), depth, max_nodes)
 
 

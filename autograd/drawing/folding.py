@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
+from numbers import Integral
 
 from autograd.drawing import style, summary, truncate
 from autograd.drawing.boxes import Box, Role
@@ -17,6 +18,9 @@ FEW_SCALARS = 30  # more are drawn compactly
 
 def fitted(boxes: list[Box], depth: int | None, max_nodes: int | None) -> Drawing:
     """The most detailed drawing that fits, or else the most detailed that is small enough."""
+    for name, number, least in ("max_nodes", max_nodes, 1), ("depth", depth, 0):
+        if number is not None and not (isinstance(number, Integral) and number >= least):
+            raise ValueError(f"{name} must be an integer of at least {least}, not {number!r}.")
     oversized, view = None, boxes
     for view, is_compact in _views(boxes, depth):
         if truncate.is_within(view, max_nodes or (MOST_COMPACT if is_compact else MOST_BOXES)):

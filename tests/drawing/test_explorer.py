@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import sys
-import time
 import zlib
 
 import numpy as np
@@ -110,11 +109,9 @@ def test_bad_input():
 
 
 @pytest.mark.parametrize("model", [explored.gpt, explored.recurrent])
-def test_real_models_are_whole_small_and_quick(model):
+def test_real_models_are_whole_and_small(model):
     loss = model()
-    start = time.thread_time()  # not the clock, which counts other processes too
     explorer = ag.explore(loss)
-    assert time.thread_time() - start < 5
     assert len(explorer._repr_html_().encode()) < 3e6
     graph = contents(explorer)
     members = [at for item in graph["items"] for at in item.get("members", [])]

@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from autograd.drawing import boxes_for
@@ -38,9 +37,6 @@ def explore(
     from autograd.drawing.explorer.contents import contents_of
     from autograd.drawing.explorer.page import Explorer
 
-    for name, number, least in ("max_nodes", max_nodes, 1), ("depth", depth, 0):
-        if number is not None and not (isinstance(number, Integral) and number >= least):
-            raise ValueError(f"{name} must be an integer of at least {least}, not {number!r}.")
     with tracing.noting_lines() as log:
         boxes = boxes_for(subject, args, primitives)
     contents = contents_of(boxes, log)
