@@ -12,6 +12,7 @@ from autograd import errors, wiring  # noqa: F401
 from autograd.check.gradcheck import gradcheck
 from autograd.check.nans import find_nan
 from autograd.check.report import GradcheckError
+from autograd.control.loops import cond, scan, while_loop
 from autograd.core.mode import no_grad
 from autograd.core.value import Value
 from autograd.custom.primitive import primitive
@@ -54,6 +55,7 @@ __all__ = [
     "as_leaf",
     "checkpoint",
     "cho_solve",
+    "cond",
     "draw",
     "eager",
     "explore",
@@ -81,6 +83,7 @@ __all__ = [
     "pure",
     "register_tree",
     "row_dependence",
+    "scan",
     "scope",
     "sigmoid",
     "softmax",
@@ -91,6 +94,7 @@ __all__ = [
     "value_and_grad",
     "vjp",
     "vmap",
+    "while_loop",
 ]
 
 # Pickles name things by `__module__`. Methods get it too, or doctest would skip their examples.

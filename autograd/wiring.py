@@ -1,12 +1,19 @@
 """The one place where the engine is given what the layers above it add."""
 
+from collections.abc import Callable
+from typing import Any
+
 from autograd import drawing
+from autograd.control import stepping
 from autograd.core import hooks
 from autograd.core.value import Value
 from autograd.deferred import recorder
+from autograd.deferred.backlog import IS_EAGER
+from autograd.deferred.strictness import Strictness
 from autograd.engine import accumulate, aliasing, masks
 from autograd.ops.methods import ArrayMethods
 from autograd.ops.shapes import joining
+from autograd.tracing.graph import Graph
 from autograd.transforms.tape import Tape
 from autograd.util import purity
 
@@ -18,6 +25,17 @@ hooks.swept = recorder.swept
 hooks.join_values = joining.join_nested
 purity.holds_values = joining.holds_values
 Tape.derive = recorder.derive
+
+
+def _compiled(graph: Graph) -> Callable[..., Any]:
+    from autograd.compiler.program import Program  # slow to import
+
+    return Program(graph)
+
+
+_is_strict = Strictness().is_strict
+stepping.compile_graph = _compiled
+stepping.may_compile = lambda: not IS_EAGER.get() and not _is_strict()
 
 for _name, _member in vars(ArrayMethods).items():
     if _name not in vars(Value) and _name != "__dict__":

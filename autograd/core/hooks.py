@@ -47,6 +47,10 @@ class Interceptor:
     def guard(self, value: Value) -> None:
         """Python has looked at a Value with TRACED, and acted on what it saw."""
 
+    def true_numbers(self, value: Value) -> Any:
+        """Those of a Value with TRACED, whose own may be made up."""
+        return value._data
+
     def recorded(self, node: Node) -> None:
         """Told of each new node with TRACED."""
 

@@ -51,8 +51,8 @@ class Primitive:
         try:
             out = self.forward(*data, **kwargs) if kwargs else self.forward(*data)
         except Exception:
-            self.failed(args)
-            raise
+            if (out := self.failed(args, kwargs)) is None:
+                raise
         if is_light and tags and not tags & TRACED:
             kind = type(out)
             if kind is float64 or (kind is ndarray and out.size <= SMALL and out.dtype.kind == "f"):
@@ -65,8 +65,8 @@ class Primitive:
         """An argument that is neither a Value nor a number, as `forward` should get it."""
         return arg
 
-    def failed(self, args: Args) -> None:
-        """Told that `forward` raised on these arguments."""
+    def failed(self, args: Args, kwargs: dict[str, Any]) -> Any:
+        """Told that `forward` raised on these arguments. It may give a result after all."""
 
     def record(self, node: Node, mode: Mode) -> Any:
         """The result for the caller. This is where a node's arrays are copied or let go of."""

@@ -23,6 +23,7 @@ from autograd.engine.traits import Family
 from autograd.ops.indexing.primitives import getitem, take
 from autograd.tracing.graph import Slot, Step, guard
 from autograd.tracing.trace import record
+from autograd.util.arrays import made_up
 from autograd.util.purity import IS_TRIAL
 from autograd.util.refusals import ignoring_refusals
 from autograd.util.trees import leaves
@@ -45,10 +46,7 @@ class Kind(NamedTuple):
         return Kind(type(value._data), value.shape, value.dtype, value._tags)
 
     def example(self) -> Any:
-        """Valid as an index, a divisor or a matrix to factorise."""
-        data = np.zeros(self.shape, self.dtype)
-        if self.dtype.kind == "f":
-            data += 1 + np.eye(*self.shape[-2:], dtype=self.dtype) if len(self.shape) > 1 else 1
+        data = np.array(made_up(self.shape, self.dtype))
         data = data if self.type is np.ndarray else data[()]
         return data if self.tags is None else value_of(data, leaf(data, self.tags), self.tags)
 
@@ -276,7 +274,7 @@ def examined(key: Key) -> Outcome | Verdict:
         return Verdict.AT_ONCE if is_about_shapes else Verdict.NEEDS_NUMBERS
     results, ids = several or [result], set(map(id, arrays))
     writes, ops = key[0] is assigned, {step.op for step in steps}
-    is_unknown = any(op is guard or (op.is_opaque and op is not pick) for op in ops)
+    is_unknown = any(op is guard or op.is_opaque or op.family is Family.LOOP for op in ops - {pick})
     if (
         is_unknown
         or (recording.depends_on_layout and not writes)

@@ -26,6 +26,7 @@ def read_guarded(value: Value) -> Any:
     value, recorder = value._resolve(), MODE.get().recorder
     if value._tags & TRACED and recorder is not None:
         recorder.guard(value)
+        return recorder.true_numbers(value)
     return value._data
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy import ndarray
 
 from autograd.core import hooks
-from autograd.core.mode import TRACED, Mode
+from autograd.core.mode import MODE, TRACED, Mode
 from autograd.core.node import Args, Node
 from autograd.core.primitive import Primitive, Rule
 from autograd.core.value import Value, constant, value_of
@@ -67,10 +68,17 @@ class Operation(Primitive):
     def accept(self, arg: Any) -> Any:
         return arg if type(arg) is ndarray and arg.dtype in CLEAN_DTYPES else operand(arg)
 
-    def failed(self, args: Args) -> None:
+    def failed(self, args: Args, kwargs: dict[str, Any]) -> Any:
+        if (trace := MODE.get().recorder) is not None:  # the fault may be in made-up numbers
+            values = [x._resolve() if isinstance(x, Value) else None for x in args]
+            true = [x if v is None else trace.true_numbers(v) for x, v in zip(args, values)]
+            if any(v is not None and x is not v._data for x, v in zip(true, values)):
+                with contextlib.suppress(Exception):
+                    return self.forward(*true, **kwargs)
         for arg in args:  # a caller that goes on has branched on these numbers
             if isinstance(arg, Value):
                 read_guarded(arg)
+        return None
 
     def record(self, node: Node, mode: Mode) -> Any:
         out = node.out
@@ -85,6 +93,7 @@ class Operation(Primitive):
             if mode.recorder is None:
                 raise escaped()
             mode.recorder.recorded(node)
+        out = node.out
         save(node, self.reads, mode)
         return self.as_value(out, node, node.tags)
 

@@ -13,6 +13,8 @@ class Family(enum.Enum):
     INDEX = enum.auto()  # a keyword `index`, whose arrays are the last arguments
     STACKED = enum.auto()  # works on the trailing `core` axes; the leading ones broadcast
     SUBROUTINE = enum.auto()  # runs a whole recorded function
+    LOOP = enum.auto()  # runs a recorded function again and again
+    SIZED = enum.auto()  # runs a function for a count that is known only then
     OPAQUE = enum.auto()  # nothing is known
 
 

@@ -282,7 +282,7 @@ class Compiled(Transformed):
         observer = Observer([self.__wrapped__, *call.roots])
         function = call.bind(functools.partial(observer.run, self.__wrapped__))
         try:
-            recording, _ = record(function, call.inputs)
+            recording, _ = record(function, call.inputs, needs_numbers=False)
         except (TypeError, AttributeError) as error:
             if call.lists:
                 error.add_note(LISTS_STAY)

@@ -100,13 +100,46 @@ class Graph(NamedTuple):
             REPLAYING.set(replaying)
         return [known[out] if type(out) is Slot else out for out in self.outputs]
 
-    def sources(self) -> list[int]:
-        """For each output, one bit for each input that it is a differentiable function of."""
+    @staticmethod
+    def of_step(step: Step, inputs: list[Spec]) -> "Graph":
+        """One step with several results, whose arguments are the inputs."""
+        call, count = Slot(len(inputs)), len(step.spec)
+        picks = [
+            Step(pick, (call,), {"at": k, "of": count}, step.spec[k], None) for k in range(count)
+        ]
+        return Graph(inputs, [step, *picks], [Slot(call + 1 + k) for k in range(count)])
+
+    def spec_of(self, arg: Any) -> Any:
+        if type(arg) is not Slot:
+            return Spec.of(arg)
+        count = len(self.inputs)
+        return self.inputs[arg] if arg < count else self.steps[arg - count].spec
+
+    def part(self, given: Sequence[int], wanted: Sequence[Any]) -> "Graph":
+        """The graph from some of the slots to others."""
+        needed, places = set(_slots(wanted)), {at: Slot(n) for n, at in enumerate(given)}
+        numbered = list(enumerate(self.steps, len(self.inputs)))
+        for at, step in reversed(numbered):
+            if at in needed and at not in places:
+                needed.update(_slots(step.args))
+
+        def moved(args: Sequence[Any]) -> list[Any]:
+            return [places[arg] if type(arg) is Slot else arg for arg in args]
+
+        steps: list[Step] = []
+        for at, step in numbered:
+            if at in needed and at not in places:
+                places[at] = Slot(len(given) + len(steps))
+                steps.append(step._replace(args=tuple(moved(step.args))))
+        return Graph([self.spec_of(Slot(at)) for at in given], steps, moved(wanted))
+
+    def sources(self, differentiable: bool = True) -> list[int]:
+        """For each output, one bit for each input that it is a (differentiable) function of."""
         bits = [1 << position for position in range(len(self.inputs))]
         for step in self.steps:
             found = 0
             is_float = type(step.spec) is list or step.spec.dtype.kind == "f"
-            if step.op.differentiable and is_float:
+            if (step.op.differentiable and is_float) or not differentiable:
                 for slot in _slots(step.args):
                     found |= bits[slot]
             bits.append(found)

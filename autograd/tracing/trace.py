@@ -42,9 +42,12 @@ class Trace(Interceptor):
 
     is_recorder = True
 
-    def __init__(self, all_live: bool) -> None:
+    def __init__(self, all_live: bool, may_pretend: bool = False) -> None:
+        self.may_pretend = may_pretend  # see `pretending`
+        self._true: dict[Node, Any] = {}
         self.all_live = all_live  # any float may be differentiated in a later call
         self.outside, self.parent = MODE.get(), current_trace()
+        self.has_pretended = self.parent is not None and self.parent.has_pretended
         self.start = tick()
         self.inputs: list[Input] = []
         self.guards: list[Node] = []  # to be kept, whether or not a result needs them
@@ -57,7 +60,7 @@ class Trace(Interceptor):
 
     def nested(self, all_live: bool) -> Trace:
         """The trace for a recording that starts inside this one."""
-        return Trace(all_live)
+        return Trace(all_live, self.may_pretend)
 
     def outermost(self) -> Trace:
         return self if self.parent is None else self.parent.outermost()
@@ -134,6 +137,37 @@ class Trace(Interceptor):
     def recorded(self, node: Node) -> None:
         if operation_of(node).is_opaque:  # what it does may depend on the numbers
             self.guards.append(node)
+            if self.has_pretended:
+                node.out = self._run_again(node)
+
+    def note_pretence(self) -> None:
+        self.has_pretended = True
+        if self.parent is not None and self.parent.may_pretend:
+            self.parent.note_pretence()
+
+    def true_numbers(self, value: Value) -> Any:
+        """Those that a Value would have, if no result had been made up."""
+        is_doubtful = self.has_pretended and value._tags & TRACED
+        return self._worked_out(value._node) if is_doubtful else value._data
+
+    def _worked_out(self, last: Node) -> Any:
+        known = self._true
+        for node in ancestors([last], lambda node: node.tags & TRACED and node not in known):
+            if node not in known and node.op is not None:
+                known[node] = self._run_again(node)
+            elif node not in known:
+                original = next((i.original for i in self.inputs if i.node is node), None)
+                known[node] = node.out
+                if self.parent is not None and isinstance(original, Value):
+                    with MODE.using(self.outside):
+                        known[node] = self.parent.true_numbers(original._resolve())
+        return known[last]
+
+    def _run_again(self, node: Node) -> Any:
+        pairs = zip(node.parents, node.args)
+        args = [self._worked_out(p) if p and p.tags & TRACED else arg for p, arg in pairs]
+        with MODE.using(self.outside):
+            return operation_of(node).forward(*args, **node.kwargs)
 
     def original(self, value: Value) -> Any:
         """What a placeholder stands for. Any other Value stands for itself."""
@@ -141,7 +175,7 @@ class Trace(Interceptor):
         return value if at is None else self.inputs[at].original
 
     def guard(self, value: Value) -> None:
-        args = [value._data, value._data]
+        args = [self.true_numbers(value)] * 2
         self.guards.append(Node(guard, [value._node, None], args, {}, np.True_, TRACED))
 
     def note_layout(self) -> None:
@@ -272,15 +306,17 @@ def record(
     inputs: Sequence[Any],
     all_live: bool = True,
     trace: Trace | None = None,
+    needs_numbers: bool = True,
 ) -> tuple[Recording, list[Any]]:
     """Trace a function of arrays. Also gives the numbers that the graph's outputs had."""
     if trace is None:
         running = current_trace()
         trace = Trace(all_live) if running is None else running.nested(all_live)
+        trace.may_pretend |= running is None and not needs_numbers
     seals = [IN_CUSTOM_RULE] * (IN_CUSTOM_RULE in trace.outside.interceptors)
     with MODE.using(Mode(ALL_TAGS, (*seals, trace), frees_unread=True)):
         try:
-            with watching_refusals() as caught:
+            with watching_refusals() as caught, np.errstate():
                 result = function(*map(trace.add_input, inputs))
         except (ConversionError, UnsupportedError) as error:
             error.add_note(

@@ -53,8 +53,8 @@ def _apply(step: Step, args: list[Any]) -> Any:
     size = next((len(arg.data) for arg in args if type(arg) is Batched), None)
     if size is None:
         return apply_step(step, args)
-    out = _RULES[step.op.family](step, args, size)
-    if step.op.family is Family.SUBROUTINE:  # some of its results may be shared
+    out = RULES[step.op.family](step, args, size)
+    if step.op.family in (Family.SUBROUTINE, Family.LOOP, Family.SIZED):  # results may be shared
         return out
     return tuple(map(Batched, out)) if type(out) is tuple else Batched(out)
 
@@ -148,7 +148,7 @@ def _one_by_one(step: Step, args: list[Any], size: int) -> Any:
     return tuple(stacks) if several else stacks[0]
 
 
-_RULES = {
+RULES = {
     Family.ELEMENTWISE: _elementwise,
     Family.STACKED: _stacked,
     Family.REDUCTION: _by_axes,

@@ -95,7 +95,7 @@ def for_each_seed(
         # The seed is its own mask: the other elements have no part in this row, even if infinite.
         return keep(seed, tape.pull(seeds, masks=seeds))
 
-    recording, _ = record(pull_one, [np.intp(0)], all_live=False)
+    recording, _ = record(pull_one, [np.intp(0)], all_live=False, needs_numbers=False)
     blocks = []
     for chosen in _blocks(size, recording.graph):
         try:

@@ -49,14 +49,20 @@ class Subroutine:
 
 
 def _pull(graph: Graph, wanted: Any, cotangents: Any, masks: Any, inputs: Any) -> Any:
-    positions = [at for at, is_wanted in enumerate(wanted) if is_wanted]
-
-    def of_wanted(*chosen: Any) -> Any:
-        merged = replaced(inputs, positions, chosen)
+    def repeated(inputs: Sequence[Any]) -> Any:
         # The forward pass has settled every guard.
-        return graph.replay([again(x) if np.ndim(x) else x for x in merged], guarded=False)
+        return graph.replay([again(x) if np.ndim(x) else x for x in inputs], guarded=False)
 
-    tape = Tape(of_wanted, [inputs[at] for at in positions])
+    return pulled_back(repeated, wanted, cotangents, masks, inputs)
+
+
+def pulled_back(
+    function: Callable[..., Any], wanted: Any, cotangents: Any, masks: Any, inputs: Any
+) -> Any:
+    """The cotangents of a function's list of inputs, and their masks, by running it again."""
+    positions = [at for at, is_wanted in enumerate(wanted) if is_wanted]
+    chosen = [inputs[at] for at in positions]
+    tape = Tape(lambda *chosen: function(replaced(inputs, positions, chosen)), chosen)
     sweep = tape.sweep(cotangents, masks, masks_out=True, keep=False)
     nodes = replaced([None] * len(inputs), positions, [x._node for x in tape.variables])
     return tuple(

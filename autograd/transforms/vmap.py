@@ -183,7 +183,7 @@ def _mapped(function: Function, batch: _Batch, kwargs: dict[str, Any]) -> Result
             return result
 
         first = list(map(_first, traced))
-        recording, _ = record(of_traced, first, all_live=False)
+        recording, _ = record(of_traced, first, all_live=False, needs_numbers=False)
         varies, given = observer.finish(), [*traced, *recording.captured]
         is_astray = any(rearranged) or recording.caught or recording.writes_overlap(given)
         if not (varies or is_astray or recording.written) or not batch.size:

@@ -99,6 +99,14 @@ def or_zeros(cotangents: Any, results: Any) -> tuple[Any, ...]:
     return tuple([filled_like(y, 0) if g is None else g for g, y in zip(cotangents, results)])
 
 
+def made_up(shape: tuple[int, ...], dtype: np.dtype) -> Any:
+    """Numbers in little memory that are valid as an index, a divisor or a matrix to factorise."""
+    core = np.full(shape[-2:], dtype.kind == "f", dtype)
+    if dtype.kind == "f" and len(shape) > 1:
+        np.fill_diagonal(core, 2)
+    return core[()] if core.shape == shape else np.broadcast_to(core, shape)
+
+
 def blank(shape: tuple[int, ...]) -> np.ndarray:
     """An array that takes no memory, on which NumPy checks an index or works out a shape."""
     return np.ndarray(shape, bool, b"\0", 0, (0,) * len(shape))

@@ -23,6 +23,14 @@ def is_assigning(frame: FrameType) -> bool:
     return dis.opname[frame.f_code.co_code[frame.f_lasti]] in _ASSIGNMENTS
 
 
+def is_called_by_library() -> bool:
+    """Whether the engine is at work for a layer or a loss of ours, and not for a user's line."""
+    frame = sys._getframe(1)
+    while frame.f_back and _package(frame) in ("autograd", "numpy"):
+        frame = frame.f_back
+    return _package(frame) in _OURS
+
+
 def call_site() -> CallSite:
     """The user's call that led here. It is good enough to word a message, and for nothing else."""
     frame, outermost = sys._getframe(1), CallSite()
