@@ -63,4 +63,3 @@ ROWS = {
     ),
     "gru-200": Row("grad", gated_recurrent, partial(sequences, 200)),
 }
-LONG_ROWS = {f"gru-{n}": Row("grad", gated_recurrent, partial(sequences, n)) for n in (1000, 5000)}
