@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import applications
 import generated
+import loops
 import numpy as np
 import training
 from families import FAMILIES, square_matrix, squared
@@ -54,7 +55,7 @@ FIT_ROWS = {
     for name, row in GENERATED_ROWS.items()
     if isinstance(row.function, Network)
 }
-ROWS |= FAMILY_ROWS | GENERATED_ROWS | FIT_ROWS | applications.ROWS | applications.LONG_ROWS
+ROWS |= FAMILY_ROWS | GENERATED_ROWS | FIT_ROWS | applications.ROWS | loops.ROWS
 ROWS |= training.ROWS
 
 # The forms in which each library is timed. A library has a process to itself.
@@ -66,7 +67,7 @@ LIBRARIES = {
         "nn",
         "eager ag.grad",
         "eager backward",
-        "blocks",
+        "ag.scan",
     ],
     "jax": ["jax.jit"],
     "torch": ["torch.autograd", "torch.plain", "torch.func", "torch.compile"],
@@ -155,11 +156,17 @@ TABLES = {
         ["jax.jit", "torch.autograd", "torch.func"],
         dict.fromkeys(applications.ROWS, 1),
     ),
-    "sequences": Table(
-        "Long sequences, in compiled blocks",
-        "blocks",
-        ["jax.jit", "torch.autograd"],
-        dict.fromkeys(applications.LONG_ROWS, 1),
+    "loops": Table(
+        "Long loops, compiled: ag.scan, ag.while_loop and ag.cond",
+        "ag.scan",
+        LIBRARIES["jax"],
+        dict.fromkeys(loops.ROWS, 1),
+    ),
+    "plain-loops": Table(
+        "Long loops, compiled: ag.jit of plain for loops",
+        "ag.jit",
+        LIBRARIES["jax"],
+        dict.fromkeys(loops.PLAIN_ROWS, 1),
     ),
     "fit": Table(
         "Generated, through nn.fit: 1,000 full-batch steps of SGD, with compiling",

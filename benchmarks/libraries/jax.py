@@ -17,6 +17,7 @@ class Scanned(Mathematics):
         return jax.lax.scan(lambda state, _: (step(*state), None), state, length=times)[0]
 
     constant, scan = staticmethod(jnp.asarray), staticmethod(jax.lax.scan)
+    cond, while_loop = staticmethod(jax.lax.cond), staticmethod(jax.lax.while_loop)
     relu, sigmoid = staticmethod(jax.nn.relu), staticmethod(jax.nn.sigmoid)
     softplus, logsumexp = staticmethod(jax.nn.softplus), staticmethod(jax.nn.logsumexp)
 
@@ -128,6 +129,7 @@ TRANSFORMS = {
     "hessian": [jax.hessian],
     "jacobian": [jax.jacfwd, jax.jacrev],
     "per-example": [lambda f: jax.vmap(jax.grad(f), in_axes=(None, 0, 0))],
+    "per-input": [lambda f: jax.vmap(jax.jacfwd(f))],  # its while_loop has no reverse mode
 }
 
 

@@ -30,6 +30,7 @@ TRANSFORMS = {
     "hessian": ag.hessian,
     "jacobian": ag.jacobian,
     "per-example": lambda f: ag.vmap(ag.grad(f), in_axes=(None, 0, 0)),
+    "per-input": lambda f: ag.vmap(ag.grad(f)),
 }
 
 
@@ -41,17 +42,12 @@ class Plain(Mathematics):
         return ag.jacobian(f, mode="reverse")(x)
 
 
-class InBlocks(Plain):
-    """Long loops as the manual has them: a plain loop over compiled blocks of 20 steps."""
-
-    def __init__(self, xp):
-        super().__init__(xp)
-        self.block = ag.jit(Plain(xp).fold)
+class Scanned(Plain):
+    scan, cond = staticmethod(ag.scan), staticmethod(ag.cond)
+    while_loop = staticmethod(ag.while_loop)
 
     def fold(self, step, weights, state, items):
-        for start in range(0, len(items), 20):
-            state = self.block(step, weights, state, items[start : start + 20])
-        return state
+        return ag.scan(lambda h, x: (step(self, weights, h, x), None), state, items)[0]
 
 
 def gpt():
@@ -132,7 +128,7 @@ def ways(form, row):
         step = training_step if form == "ag.jit" else backward_step
         yield step(MODELS[row.function](), *arguments)
         return
-    function = row.bind((InBlocks if form == "blocks" else Plain)(np))
+    function = row.bind((Scanned if form == "ag.scan" else Plain)(np))
     if row.example:
         function = runpy.run_path(str(EXAMPLES / f"{row.example}.py"))["objective"]
     if form == "nn":
@@ -141,7 +137,7 @@ def ways(form, row):
         yield through_backward(function, *arguments)
     else:
         derivative = TRANSFORMS[row.transform](function)
-        yield ag.jit(derivative) if form == "ag.jit" else derivative, arguments
+        yield ag.jit(derivative) if form in ("ag.jit", "ag.scan") else derivative, arguments
 
 
 def through_backward(function, start, *data):
