@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from autograd.compiler.codegen import llvm
 from autograd.compiler.codegen.builder import module
 from autograd.compiler.ir.kernels import Buffer, Kernel
-from autograd.compiler.ir.tensors import Kind, Tensor
-from autograd.compiler.lower.lowering import Lowered, TensorArg, lower
+from autograd.compiler.ir.tensors import Kind, Lowered, Tensor, TensorArg
+from autograd.compiler.lower.lowering import lower
 from autograd.compiler.lower.simplify import strided
 from autograd.compiler.replay import contiguous
 from autograd.compiler.runtime.link import Assembler, Segment, schedule

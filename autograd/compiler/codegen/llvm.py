@@ -48,7 +48,13 @@ class Library:
         module = binding.parse_assembly(source, self._context)
         module.triple = machine.triple
         module.verify()
-        engine = binding.create_mcjit_compiler(module, target_machine(machine))
+        target = target_machine(machine)
+        if "@llvm.memcpy" in source:  # a loop, whose carry should be in registers
+            passes = binding.create_new_module_pass_manager()
+            passes.add_sroa_pass()
+            options = binding.create_pipeline_tuning_options()
+            passes.run(module, binding.create_pass_builder(target, options))
+        engine = binding.create_mcjit_compiler(module, target)
         engine.finalize_object()
         self.address = engine.get_function_address
         # The engine must go before its context. At exit, threads may still be running the code.

@@ -10,7 +10,7 @@ bytes into `slots[operands[2i]]`, so kernels that differ only in their operands 
 import functools
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
@@ -62,10 +62,14 @@ def describe(kernel: Kernel) -> tuple[Any, dict[Any, Place]]:
     return (*loops, *plan, *ops, *stores), operands
 
 
+def operand_address(table: Reg, slots: Reg, at: int) -> Reg:
+    return slots.word(table.word(2 * at), POINTER).at(table.word(2 * at + 1))
+
+
 class Emitter:
-    def __init__(self, kernel: Kernel, operands: dict[Any, Place]) -> None:
+    def __init__(self, kernel: Kernel, operands: Iterable[Any], code: Code | None = None) -> None:
         self.kernel = kernel
-        self.code = Code(POINTER, POINTER, I64, I64, I64)
+        self.code = code or Code(POINTER, POINTER, I64, I64, I64)
         self.table, self.slots, self.low, self.high, self.block = self.code.parameters
         self.operands = {owner: at for at, owner in enumerate(operands)}
         self.windows = {access: access.placed() for access in kernel.accesses()}
@@ -76,6 +80,11 @@ class Emitter:
             self._hoist()
 
     def emit(self) -> Code:
+        self.write()
+        self.code.leave()
+        return self.code
+
+    def write(self) -> None:
         kernel = self.kernel
         with ExitStack() as loops:
             for loop in self._nest():
@@ -89,8 +98,6 @@ class Emitter:
                 for store in kernel.stores:
                     if not kernel.is_inner(store):
                         self._store(store, point)
-        self.code.leave()
-        return self.code
 
     def _hoist(self) -> None:
         """Fetch pointers and scalars once, since LLVM cannot know that no store changes them."""
@@ -257,8 +264,7 @@ class Emitter:
 
     def _base(self, owner: Access | Op) -> Reg:
         if owner not in self.bases:
-            at = 2 * self.operands[owner]
-            base = self.slots.word(self.table.word(at), POINTER).at(self.table.word(at + 1))
+            base = operand_address(self.table, self.slots, self.operands[owner])
             if isinstance(owner, Access) and owner.per_block:
                 base = base.at(self.block * owner.per_block, _stored(owner))
             elif isinstance(owner, Access) and owner.buffer.block_axis is not None:

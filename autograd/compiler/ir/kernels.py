@@ -167,3 +167,25 @@ def in_order(roots: Iterable[Op]) -> list[Op]:
     for root in roots:
         visit(root)
     return list(found)
+
+
+@dataclass(eq=False)
+class LoopKernel(Kernel):
+    """A loop of other kernels. To the passes it is a scalar kernel that touches whole buffers.
+
+    It stores each result, whether the checks held, and last its own working memory.
+    """
+
+    how: Any = None  # the NativeLoop
+    given: list[Access] = field(default_factory=list)
+    kernels: list[Kernel] = field(default_factory=list)
+    inputs: list[Buffer] = field(default_factory=list)  # of the body, as the next two
+    outputs: list[Buffer] = field(default_factory=list)
+    checks: list[Buffer] = field(default_factory=list)
+    on_stack: dict[Buffer, None] = field(default_factory=dict)
+    offsets: dict[Buffer, int] = field(default_factory=dict)  # of the others, in the working memory
+
+    @property
+    def may_be_long(self) -> bool:
+        inner = [kernel for kernel in self.kernels if isinstance(kernel, LoopKernel)]
+        return self.how.may_be_long or any(kernel.may_be_long for kernel in inner)

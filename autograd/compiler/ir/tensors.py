@@ -24,7 +24,8 @@ class Kind(enum.Enum):
     GATHER = enum.auto()  # detail: a Window on the first argument, shifted by the second
     SCATTER = enum.auto()  # detail: a Scatter; arguments (base, shifts, new)
     CALL = enum.auto()  # detail: a NumpyCall
-    RESULT = enum.auto()  # detail: which result of a call that has several
+    LOOP = enum.auto()  # detail: a NativeLoop; arguments (trips, *carry, *xs, *constants)
+    RESULT = enum.auto()  # detail: which result of a call or a loop
 
 
 CAST, WHERE, TANH_SLOPE = "cast", "where", "tanh_slope"
@@ -51,6 +52,36 @@ class Scatter(NamedTuple):
 class NumpyCall(NamedTuple):
     step: Step
     args: list[Any]  # TensorArgs and constants
+
+
+class TensorArg(NamedTuple):
+    """A tensor, and whether it stands for a Python number."""
+
+    tensor: Tensor
+    weak: bool = False
+
+
+class Lowered(NamedTuple):
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+    checks: list[Tensor]  # booleans that must be true
+    probes: list[Tensor]  # calls to make even if only the shape of their result was used
+
+
+@dataclass(eq=False)
+class NativeLoop:
+    """As `control.description.Loop`. Its last result tells whether the checks of the body held."""
+
+    body: Lowered
+    carries: int
+    scanned: int
+    length: int | None
+    reverse: bool
+    work: int  # operations in an iteration
+
+    @property
+    def may_be_long(self) -> bool:
+        return self.length is None or self.length * (self.work + 8) > 1 << 26
 
 
 @dataclass(eq=False, slots=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -18,12 +18,16 @@ from autograd.compiler.ir.tensors import (
     TANH_SLOPE,
     WHERE,
     Kind,
+    Lowered,
     NumpyCall,
     Scatter,
     Tensor,
+    TensorArg,
     is_native,
 )
 from autograd.compiler.lower.expansions import EXPANSIONS, NoLowering, expanded, solve_by_factor
+from autograd.compiler.lower.liveness import live_in
+from autograd.compiler.lower.loops import lower_loop, lower_sized
 from autograd.compiler.lower.one_hot import select_in_place_of_sum
 from autograd.compiler.lower.simplify import Simplifier
 from autograd.engine.operation import PRIMITIVES, identity, pick, stop
@@ -52,21 +56,7 @@ _REDUCERS = {
 }
 
 
-class TensorArg(NamedTuple):
-    """A tensor, and whether it stands for a Python number."""
-
-    tensor: Tensor
-    weak: bool = False
-
-
 Argument = TensorArg | ArrayLike  # of a step: computed, or a constant
-
-
-class Lowered(NamedTuple):
-    inputs: list[Tensor]
-    outputs: list[Tensor]
-    checks: list[Tensor]  # booleans that must be true
-    probes: list[Tensor]  # calls to make even if only the shape of their result was used
 
 
 def lower(graph: Graph) -> Lowered:
@@ -91,9 +81,17 @@ class Lowering(Simplifier):
 
     def inline(self, graph: Graph, inputs: list[Any]) -> list[Tensor]:
         known = list(inputs)
+        has_loops = any(step.op.family is Family.LOOP for step in graph.steps)
+        live = live_in(graph, graph.outputs) if has_loops else None
         for step in graph.steps:
             args = [known[arg] if type(arg) is Slot else arg for arg in step.args]
-            if step.op is pick:
+            if live and len(known) not in live.slots:
+                known.append(None)
+            elif live and step.op.family is Family.LOOP:
+                known.append(lower_loop(self, step, args, live.results[len(known)]))
+            elif step.op.family is Family.SIZED:
+                known.append(lower_sized(self, step, args))
+            elif step.op is pick:
                 known.append(TensorArg(args[0][step.kwargs["at"]]))
             elif step.op.family is Family.SUBROUTINE:
                 known.append(self.inline(step.kwargs["body"].graph, args))

@@ -183,6 +183,9 @@ def _call(pool_address: int) -> Code:
     with code.when(is_long):
         code.python("PyEval_RestoreThread", None, interpreter.load(POINTER))
     code.call_own("keep_memory", pool, memory)
+    with code.when(is_long), code.when(code.python("PyErr_Occurred", POINTER).differs(null)):
+        code.python("Py_DecRef", None, results)  # a signal's handler has raised, in a loop
+        code.leave(null)
 
     with code.loop(0, n_outputs, may_skip=True) as i:
         with code.when(record(Plan.OUTPUTS, i.index, Array).word(Array.UNWRAP).differs(0)):

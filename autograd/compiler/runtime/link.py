@@ -9,11 +9,13 @@ import numpy as np
 from autograd.compiler.codegen.builder import Code
 from autograd.compiler.codegen.llvm import Library, Machine
 from autograd.compiler.codegen.loops import Emitter, Place, describe
-from autograd.compiler.ir.kernels import Buffer, Kernel
+from autograd.compiler.codegen.repetition import emit_loop
+from autograd.compiler.ir.kernels import Buffer, Kernel, LoopKernel
 from autograd.compiler.runtime.tables import Slots
 from autograd.compiler.runtime.threads import shared_runtime
 from autograd.compiler.schedule import memory
 from autograd.compiler.schedule.blocking import Stage, form_stages
+from autograd.compiler.schedule.loops import schedule_body
 from autograd.compiler.schedule.vectorize import choose_tile, vectorize
 
 
@@ -27,11 +29,20 @@ class Segment(NamedTuple):
 
 
 def schedule(kernels: list[Kernel], visible: set[Buffer], machine: Machine) -> list[Stage]:
+    for kernel in kernels:
+        if isinstance(kernel, LoopKernel):
+            schedule_body(kernel, machine)
     stages = form_stages(vectorize(kernels, machine), visible, machine)
     for stage in stages:
         for kernel in stage.kernels:
             choose_tile(kernel, machine)
     return stages
+
+
+def _emit(kernel: Kernel, operands: dict[Any, Place]) -> Code:
+    if isinstance(kernel, LoopKernel):
+        return emit_loop(kernel, operands)
+    return Emitter(kernel, operands).emit()
 
 
 class Assembler:
@@ -46,7 +57,7 @@ class Assembler:
                 key, operands = describe(kernel)
                 if key not in names:
                     names[key] = f"kernel{len(names)}"
-                    self.functions[names[key]] = Emitter(kernel, operands).emit()
+                    self.functions[names[key]] = _emit(kernel, operands)
                 self.calls[kernel] = names[key], list(operands.values())
 
     def link(self, segment: Segment, library: Library | None) -> Callable[..., Any]:
@@ -79,6 +90,8 @@ class Assembler:
 
         stages = _merge_unblocked(segment.stages)
         threaded = any(stage.shared for stage in stages)
+        kernels = [kernel for stage in stages for kernel in stage.kernels]
+        is_long = threaded or any(isinstance(k, LoopKernel) and k.may_be_long for k in kernels)
         plan = []
         arrays = [list(map(array_words, side)) for side in (segment.inputs, segment.outputs)]
         for records in (*arrays, list(map(stage_words, stages))):
@@ -86,7 +99,7 @@ class Assembler:
         runtime = shared_runtime()
         if threaded:
             runtime.start_workers()
-        return runtime.function(tables.add([*plan, shared, scratch, threaded]), (tables, library))
+        return runtime.function(tables.add([*plan, shared, scratch, is_long]), (tables, library))
 
 
 class Tables:

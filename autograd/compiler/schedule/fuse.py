@@ -12,10 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd.compiler.codegen.operations import cost
-from autograd.compiler.ir.kernels import NUMBER, REDUCE, Access, Buffer, Kernel, Op, Store
+from autograd.compiler.ir.kernels import (
+    NUMBER,
+    REDUCE,
+    Access,
+    Buffer,
+    Kernel,
+    LoopKernel,
+    Op,
+    Store,
+)
 from autograd.compiler.ir.strides import Window, compose, coordinates, whole, window
-from autograd.compiler.ir.tensors import Kind, Tensor, is_native
-from autograd.compiler.lower.lowering import Lowered
+from autograd.compiler.ir.tensors import BOOL, Kind, Lowered, Tensor, is_native
 from autograd.compiler.schedule.blocking import LARGEST_PART
 from autograd.tracing.graph import ancestors
 from autograd.util.precision import RUN, loses_digits
@@ -68,6 +76,12 @@ class Fusion:
         self.buffers = {
             t: Buffer(t.shape, t.dtype, t, c_order=True) for t in tensors if t.kind in _GIVEN
         }
+        self.results: dict[Tensor, dict[int, Buffer]] = defaultdict(dict)  # of each loop
+        for tensor in tensors:
+            if tensor.kind is Kind.RESULT and tensor.args[0].kind is Kind.LOOP:
+                self.results[tensor.args[0]][tensor.detail] = self.buffers[tensor]
+                self.buffers[tensor].source = None  # a kernel makes it
+        self.loops: dict[Kernel, Tensor] = {}
         self.uses: dict[Tensor, dict[Use, None]] = defaultdict(dict)
         self.targets: dict[Tensor, list[Target]] = defaultdict(list)
         self.arrays: dict[Tensor, float] = {}  # wanted whole and in C order, by this deadline
@@ -78,7 +92,7 @@ class Fusion:
         self.recomputable = _recomputable(tensors)
 
     def output(self, tensor: Tensor) -> Buffer:
-        is_new_array = tensor.kind in (Kind.CALL, Kind.RESULT)
+        is_new_array = tensor.kind in (Kind.CALL, Kind.RESULT) and self.buffers[tensor].source
         if is_new_array or not is_native(tensor.dtype):
             return self.buffers[tensor]
         buffer = Buffer(tensor.shape, tensor.dtype, c_order=True)
@@ -97,6 +111,11 @@ class Fusion:
                 self.need_array(arg.base, tensor.order - 0.5)
         if tensor.kind in _GIVEN:
             self.copy(tensor, targets)
+        elif tensor.kind is Kind.LOOP:
+            self.kernels.append(kernel := LoopKernel((), tensor.order, serial=True))
+            self.loops[kernel], self.spent[kernel] = tensor, BUDGET
+            for arg in tensor.args:
+                self.need_array(arg, tensor.order - 0.5)
         elif tensor.kind is Kind.ASSEMBLE:
             self.assemble(tensor, uses, targets)
         elif tensor.kind is Kind.SCATTER:
@@ -238,7 +257,25 @@ class Fusion:
 
     # Building
 
+    def build_loop(self, kernel: LoopKernel, tensor: Tensor) -> None:
+        how = kernel.how = tensor.detail
+        fused, start = fuse(how.body), whole(())
+        kernel.kernels, kernel.outputs = fused.steps, fused.outputs  # type: ignore[assignment]
+        kernel.inputs = [fused.buffers[x] for x in how.body.inputs]
+        kernel.checks = [fused.buffers[x] for x in how.body.checks]
+        kernel.given = [Access(self.buffers[arg], start) for arg in tensor.args]
+        inside = dict.fromkeys(load.buffer for step in kernel.kernels for load in step.loads())
+        constants = [Access(b, start) for b in inside if b.constant is not None]
+        op = Op("loop", BOOL, tuple(map(Op.load, [*kernel.given, *constants])), how)
+        stacked = [((how.length, *y.shape), y.dtype) for y in how.body.outputs[how.carries :]]
+        kinds = [*[(x.shape, x.dtype) for x in how.body.inputs[: how.carries]], *stacked]
+        for at, kind in enumerate([*kinds, ((), BOOL), ((1,), BOOL)]):
+            buffer = self.results[tensor].get(at) or Buffer(*kind, c_order=True)
+            kernel.stores.append(Store(Access(buffer, start), op))
+
     def build(self, kernel: Kernel) -> None:
+        if isinstance(kernel, LoopKernel):
+            return self.build_loop(kernel, self.loops[kernel])
         made: dict[tuple[Tensor, Window], Op] = {}
 
         def op_for(tensor: Tensor, at: Window) -> Op:
