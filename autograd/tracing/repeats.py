@@ -29,7 +29,7 @@ def repeats_in(tokens: Sequence[int], least: int = 3) -> list[Repeat]:
     [Repeat(start=1, period=4, times=3)]
     """
     is_free, chosen = np.ones(len(tokens), bool), []
-    runs = _runs(np.asarray(tokens, np.uint64)) if len(tokens) >= least else []
+    runs = runs_in(np.asarray(tokens, np.uint64)) if len(tokens) >= least else []
     for start, end, period in sorted(runs, key=lambda run: (run[0] - run[1], run[2])):
         free = np.flatnonzero(is_free[start:end]) + start  # longer runs can only cover its ends
         if len(free) >= least * period and free[-1] - free[0] == len(free) - 1:
@@ -38,7 +38,7 @@ def repeats_in(tokens: Sequence[int], least: int = 3) -> list[Repeat]:
     return sorted(chosen)
 
 
-def _runs(tokens: np.ndarray) -> list[tuple[int, int, int]]:
+def runs_in(tokens: np.ndarray) -> list[tuple[int, int, int]]:
     """The start, the end and the shortest period of each stretch of three periods or more."""
     runs: list[tuple[int, int, int]] = []
     latest = np.full(len(tokens), -1)  # for each place, the run with the longest period so far
