@@ -115,6 +115,20 @@ class _Pinned:
     role: Role
 
 
+def values_in(module: ModuleBase) -> list[ag.Value]:
+    """The Values that a `Walk` would find, in any order and in a third of the time."""
+    values, seen, things = [], {id(module)}, [*vars(module).values()]
+    for thing in things:
+        if isinstance(thing, ag.Value):
+            values.append(thing)
+        elif isinstance(thing, ModuleBase):
+            things += () if id(thing) in seen else vars(thing).values()
+            seen.add(id(thing))
+        elif thing is not None and (inside := _take_apart(thing, None)):
+            things += inside.values()
+    return values
+
+
 def roles(model: Tree, bare: Role | None = None) -> list[Role]:
     """The role of each of `ag.leaves(model)`. `bare` is that of any which is in no module."""
     if isinstance(model, ModuleBase):

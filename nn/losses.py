@@ -126,14 +126,19 @@ def cross_entropy(
     >>> print(f"{nn.cross_entropy(np.log([[0.8, 0.2]]), [0]):.4f}")
     0.2231
     """
-    log_y, targets = ag.log_softmax(_scores(outputs)), as_array(targets)
-    shape = log_y.shape
+    a, targets = _scores(outputs), as_array(targets)
+    shape = a.shape
     weights = as_example_weights(weights, shape[:-1])
-    if targets.shape == shape:
-        terms = _weighted(in_dtype(_probabilities(targets, weights), log_y.dtype), log_y)
-    else:
-        terms = np.where(_is_label(targets, shape, weights), log_y, 0)
+    if targets.shape != shape:
+        return _at_labels(a, _is_label(targets, shape, weights), reduction, weights)
+    terms = _weighted(in_dtype(_probabilities(targets, weights), a.dtype), ag.log_softmax(a))
     return reduce(terms, shape[:-1], reduction, weights, factor=-1)
+
+
+@ag.pure
+def _at_labels(a: Array, is_label: Array, reduction: str, weights: Array | None) -> Array:
+    terms = np.where(is_label, ag.log_softmax(a), 0)
+    return reduce(terms, a.shape[:-1], reduction, weights, factor=-1)
 
 
 @ag.scope("nn.hinge")

@@ -6,7 +6,17 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn._tree import MARKS, ModuleBase, Walk, dotted, flatten, marks_in, unflatten, untrained
+from nn._tree import (
+    MARKS,
+    ModuleBase,
+    Walk,
+    dotted,
+    flatten,
+    marks_in,
+    unflatten,
+    untrained,
+    values_in,
+)
 from nn.roles import Buffer, Mark, Role, as_weights, in_role, is_new_leaf, is_numbers, role_of
 
 
@@ -95,8 +105,8 @@ class Module(ModuleBase):
         >>> print(layer.weight.grad)
         None
         """
-        for leaf in Walk(self).leaves:
-            leaf.grad = None
+        for value in values_in(self):
+            value.grad = None
 
     def __repr__(self) -> str:
         lines = [f"  {dotted(path)}: {_describe(part)}" for path, part in Walk(self).layers[1:]]

@@ -98,7 +98,7 @@ class scope:
         @functools.wraps(call)
         def scoped(layer: object, /, *args: Any, **kwargs: Any) -> Any:
             outer = around = SCOPE.get()
-            while outer is not None and not hasattr(outer, "owner"):
+            while outer is not None and getattr(outer, "owner", None) is None:
                 outer = outer.parent
             if outer is not None and outer.owner is layer:  # by super()
                 return call(layer, *args, **kwargs)

@@ -61,14 +61,19 @@ class Linear(Module):
                 f"This layer takes {weight.shape[0]} features along the last axis, "
                 f"but its input has shape {x.shape}."
             )
-        a = in_dtype(x, weight.dtype) @ self._connected(weight)
-        return a if self.bias is None else a + self.bias
+        return _affine(x, self._connected(weight), self.bias)
 
     def _connected(self, weight: Array) -> Array:
         return weight if self.mask is None else np.where(self.mask, weight, 0)
 
     def _title(self) -> str:
         return sized_title(self, getattr(self.weight, "shape", ()))
+
+
+@ag.pure
+def _affine(x: Array, weight: Array, bias: Array | None) -> Array:
+    a = in_dtype(x, weight.dtype) @ weight
+    return a if bias is None else a + bias
 
 
 def sized_title(layer: Module, sizes: tuple[int, ...]) -> str:

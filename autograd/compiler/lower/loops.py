@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from autograd.compiler.codegen.operations import cost
 from autograd.compiler.ir.tensors import (
     BOOL,
     WHERE,
@@ -17,6 +18,7 @@ from autograd.compiler.ir.tensors import (
     TensorArg,
     is_native,
 )
+from autograd.compiler.lower.branches import without_jumps
 from autograd.compiler.lower.liveness import must_run
 from autograd.compiler.lower.motion import Motion, Place
 from autograd.control import sized, stepping
@@ -28,8 +30,8 @@ from autograd.tracing.graph import Graph, Slot, Step, ancestors
 if TYPE_CHECKING:
     from autograd.compiler.lower.lowering import Lowering
 
-LARGEST_BODY = 1 << 21  # operations; a larger one is worth sharing among threads
-CHEAP_BRANCH = 64  # operations, up to which both branches run and one is selected
+LARGEST_BODY = 1 << 22  # operations; a larger one is worth sharing among threads
+CHEAP_BRANCH = 12  # operations, up to which both branches run and one is selected
 
 
 def lower_loop(make: Lowering, step: Step, args: list[Any], results: set[int]) -> list[Any]:
@@ -39,7 +41,7 @@ def lower_loop(make: Lowering, step: Step, args: list[Any], results: set[int]) -
         empty = [make.fill(0, *spec[:2]) for spec in loop.specs[loop.carries :]]
         return [*[x if x is None else make.tensor(x) for x in args[1 : 1 + loop.carries]], *empty]
     try:
-        parts = Parts(Motion(loop, frozenset(results), is_bold=True))
+        parts = Parts(Motion(without_jumps(loop), frozenset(results), is_bold=True))
     except (ValueError, IndexError, ArithmeticError):  # a step has refused made-up numbers
         parts = Parts(Motion(loop, frozenset(results), is_bold=False))
     return parts.lower(make, args)
@@ -167,7 +169,9 @@ def _work(tensor: Tensor) -> int:
         return tensor.detail.work * min(tensor.detail.length or 8, 8)
     if tensor.kind in (Kind.REDUCE, Kind.SCATTER):
         return tensor.args[-1].size
-    return tensor.size * (tensor.kind in (Kind.MAP, Kind.GATHER))
+    return tensor.size * (
+        cost(tensor.detail) if tensor.kind is Kind.MAP else tensor.kind is Kind.GATHER
+    )
 
 
 def _once(make: Lowering, loop: Loop, trips: Any, args: list[Any]) -> list[Tensor]:
@@ -192,7 +196,7 @@ def _in_python(make: Lowering, loop: Loop, trips: Any, args: list[Any]) -> list[
 
 
 def _iterate(loop: Loop, body: Any, *args: Any) -> tuple[Any, ...]:
-    return stepping.iterate(loop, body, args)
+    return stepping.iterate(loop, lambda inputs: list(body(*inputs)), args)
 
 
 def lower_sized(make: Lowering, step: Step, args: list[Any]) -> list[Tensor]:

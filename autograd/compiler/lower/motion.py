@@ -197,5 +197,5 @@ class Motion:
 def traced(function: Any, specs: list[Spec]) -> Graph:
     examples = [1.0 if spec.weak else made_up(spec.shape, spec.dtype) for spec in specs]
     with MODE.using(EAGER), np.errstate(all="ignore"):
-        recording = record(function, examples, all_live=False)[0]
+        recording = record(function, examples, all_live=False, needs_numbers=False)[0]
     return recording.graph._replace(outputs=recording.result_leaves(recording.graph.outputs))

@@ -17,6 +17,9 @@ from autograd.util.arrays import as_real
 from autograd.util.purity import pure
 
 
+_SEQUENCES = list, tuple
+
+
 def _unjoin(g: Array, _out: Array, *_parts: Array, axis: int) -> list[Any]:
     ends = list(itertools.accumulate((part.shape[axis] for part in _parts), initial=0))
     return [span(g, axis, *pair) for pair in itertools.pairwise(ends)]
@@ -61,9 +64,9 @@ def _stack(
 
 
 def holds_values(nested: object) -> bool:
-    return isinstance(nested, Value) or (
-        isinstance(nested, list | tuple) and any(map(holds_values, nested))
-    )
+    if issubclass(type(nested), _SEQUENCES):
+        return any(map(holds_values, nested))
+    return isinstance(nested, Value)
 
 
 def join_nested(nested: Any) -> Any:
