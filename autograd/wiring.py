@@ -30,7 +30,7 @@ Tape.derive = recorder.derive
 def _compiled(graph: Graph) -> Callable[..., Any]:
     from autograd.compiler.program import Program  # slow to import
 
-    return Program(graph)
+    return Program(graph, is_paid=True)
 
 
 _is_strict = Strictness().is_strict

@@ -6,5 +6,5 @@ codegen/   kernels -> LLVM IR -> machine code
 runtime/   machine code -> a built-in function, run from tables by a pool of threads
 
 `ir/` is what they hand to each other, and `pipeline` runs them. A `program` is the result, or a
-`replay` by NumPy where machine code cannot run.
+`replay` by NumPy where machine code cannot run, or where the `estimates` say that it does not pay.
 """

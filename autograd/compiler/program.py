@@ -1,15 +1,25 @@
-"""A compiled graph: machine code where that can run, and NumPy's steps elsewhere."""
+"""A compiled graph: machine code where that can run and pays, and NumPy's steps elsewhere."""
 
 import functools
 import importlib
 import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from autograd.compiler.replay import contiguous, replay
+from autograd.compiler.estimates import compiling_cost, work_of
+from autograd.compiler.replay import contiguous, replaying
+from autograd.compiler.roll import rolled
 from autograd.compiler.runtime.cpython import layout_is_known
 from autograd.tracing.graph import Graph, GuardFailed
+
+
+class Code(NamedTuple):
+    steps: list[Any]  # none, for a replay
+    llvm: str
+    run: Callable[..., Any]
 
 
 class Program:
@@ -17,16 +27,23 @@ class Program:
 
     It gives None if an input is not a contiguous, aligned array of the recorded shape and dtype,
     and raises GuardFailed if the graph does not hold for these numbers.
+
+    A graph that would be slow to compile is replayed until the calls have paid for that, unless
+    it `is_paid` for already. One that NumPy runs more quickly is always replayed.
     """
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, is_paid: bool = False) -> None:
         self.inputs = graph.inputs
-        if _can_compile():
-            from autograd.compiler.pipeline import compile_graph
+        self._choice = _Choice(graph, is_paid)
+        self.run = self._choice.run if self._choice.waiting else self._choice.code.run
 
-            self.steps, self.llvm, self.run = compile_graph(graph)
-        else:
-            self.steps, self.llvm, self.run = [], "", functools.partial(replay, graph)
+    @property
+    def steps(self) -> list[Any]:
+        return self._choice.code.steps
+
+    @property
+    def llvm(self) -> str:
+        return self._choice.code.llvm
 
     def __call__(self, *inputs: ArrayLike) -> tuple[np.ndarray, ...]:
         """The outputs, for inputs of any layout."""
@@ -36,6 +53,38 @@ class Program:
         if outputs is None:
             raise GuardFailed
         return outputs
+
+
+class _Choice:
+    """The code for a graph, which may change once. Callers keep `run`, so that stays the same."""
+
+    def __init__(self, graph: Graph, is_paid: bool) -> None:
+        self.waiting: Graph | None = None  # to be compiled when the calls have cost as much
+        self.spent = 0.0
+        if _can_compile():
+            short = rolled(graph)
+            work, self.cost = work_of(short), compiling_cost(short)
+            self.saving = work.replayed - work.native
+            if self.saving >= 0 and (is_paid or self.cost <= work.spare):
+                self.code = _compiled(short)
+                return
+            self.waiting = short if self.saving > 0 else None
+        self.code = Code([], "", replaying(graph))
+
+    def run(self, *inputs: ArrayLike) -> Any:
+        if (graph := self.waiting) is not None and self.spent >= self.cost:
+            self.spent = 0.0  # other threads go on replaying, as does this one after Ctrl-C
+            self.code, self.waiting = _compiled(graph), None
+        outputs = self.code.run(*inputs)
+        if outputs is not None:
+            self.spent += self.saving
+        return outputs
+
+
+def _compiled(graph: Graph) -> Code:
+    from autograd.compiler.pipeline import compile_graph
+
+    return Code(*compile_graph(graph))
 
 
 @functools.cache

@@ -1,27 +1,35 @@
 """Running a graph by NumPy alone, with the same inputs and outputs as machine code."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from autograd.engine.traits import Family
-from autograd.tracing.graph import Graph, Spec, Step, check_result
+from autograd.tracing.graph import Graph, Spec
+from autograd.transforms.plain import as_python, is_own
 
 
 def contiguous(data: ArrayLike, spec: Spec) -> np.ndarray:
     return np.require(data, spec.dtype, ["C", "A", "E"]).view(spec.dtype)
 
 
-def replay(graph: Graph, *inputs: ArrayLike) -> tuple[Any, ...] | None:
-    if not all(map(_fits, inputs, graph.inputs)):
-        return None
-    given = [
-        np.asarray(x).item() if spec.weak else x if spec.shape else np.asarray(x)[()]
-        for x, spec in zip(inputs, graph.inputs)
-    ]
-    with np.errstate(all="ignore"):  # machine code gives no warnings either
-        return tuple(np.array(y, order="C")[()] for y in graph.replay(given, _forward))
+def replaying(graph: Graph) -> Callable[..., Any]:
+    """A function like `Program.run`."""
+    function, specs = as_python(graph), graph.inputs
+
+    def run(*inputs: Any) -> tuple[Any, ...] | None:
+        if not all(map(_fits, inputs, specs)):
+            return None
+        given = [
+            np.asarray(x).item() if spec.weak else x if spec.shape else np.asarray(x)[()]
+            for x, spec in zip(inputs, specs)
+        ]
+        with np.errstate(all="ignore"):  # machine code gives no warnings either
+            outputs = function(given)
+        return tuple([_as_new(outputs, at) for at in range(len(outputs))])
+
+    return run
 
 
 def _fits(x: object, spec: Spec) -> bool:
@@ -29,6 +37,7 @@ def _fits(x: object, spec: Spec) -> bool:
     return is_array and Spec.of(x)[:2] == spec[:2]
 
 
-def _forward(step: Step, args: list[Any]) -> Any:
-    result = step.op.forward(*args, **step.kwargs)
-    return check_result(result, step.spec) if step.op.family is Family.OPAQUE else result
+def _as_new(outputs: list[Any], at: int) -> Any:
+    copy = None if is_own(outputs, at) else True
+    y = np.array(outputs[at], order="C", copy=copy)
+    return y if y.shape else y[()]

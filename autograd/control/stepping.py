@@ -6,13 +6,13 @@ import collections
 import itertools
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from autograd.control.description import Loop
-from autograd.tracing.graph import Graph, GuardFailed, Slot, Spec, Step, check_result, guard
-from autograd.util.pysource import Source
+from autograd.tracing.graph import Graph, GuardFailed, Spec, Step, guard
+from autograd.transforms.plain import as_python
 
 STEPS_A_COMPILATION = 60_000  # NumPy runs about so many in the time that a small one takes
 STEPS_A_STEP = 600  # and so many more for each step that is compiled
@@ -31,11 +31,11 @@ def run(step: Step, args: Sequence[Any]) -> tuple[Any, ...]:
     size, function = _size(loop.body), None
     allowance = STEPS_A_COMPILATION + STEPS_A_STEP * size
     if not may_compile():
-        return iterate(loop, as_python(loop.body), args)
+        return iterate(loop, as_python(loop.body, _refuse), args)
     key = loop.key, *map(Spec.of, args)
     known = _spent.get(key, 0)
     if type(known) is int and loop.length is None:  # its length shows only as it runs
-        function = as_python(loop.body)
+        function = as_python(loop.body, _refuse)
         results = iterate(loop, function, args, max(allowance - known, 0) // size)
         _note(key, known + size * int(results[1] - args[2]))
         if not results[0]:
@@ -43,14 +43,14 @@ def run(step: Step, args: Sequence[Any]) -> tuple[Any, ...]:
         args = [args[0], *results, *args[1 + loop.carries :]]
     elif type(known) is int and (spent := known + size * int(args[0])) < allowance:
         _note(key, spent)
-        return iterate(loop, as_python(loop.body), args)
+        return iterate(loop, as_python(loop.body, _refuse), args)
     if type(known) is int:
         known = compile_graph(Graph.of_step(step, list(map(Spec.of, args))))
     _note(key, known)
     try:
         return tuple(known(*args))
     except GuardFailed:  # NumPy names the cause
-        return iterate(loop, function or as_python(loop.body), args)
+        return iterate(loop, function or as_python(loop.body, _refuse), args)
 
 
 def _note(key: Hashable, entry: object) -> None:
@@ -77,50 +77,29 @@ def iterate(
         for _ in itertools.count() if most is None else range(most):
             if not carry[0]:
                 break
-            carry = body(*carry, *constants)
+            carry += constants
+            carry = body(carry)
     else:
         trips = range(min(int(args[0]), loop.length))
         for at in reversed(trips) if loop.reverse else trips:
-            outputs = body(*carry, *[x[at] for x in xs], *constants)
-            carry = outputs[: loop.carries]
-            for y, item in zip(ys, outputs[loop.carries :]):
-                y[at] = item
+            carry += [x[at] for x in xs] + constants
+            carry = body(carry)  # which alone holds the carry now, and so may write into it
+            for y in reversed(ys):
+                y[at] = carry.pop()
     return *[np.array(x, spec.dtype, order="C")[()] for x, spec in zip(carry, loop.specs)], *ys
 
 
-def as_python(graph: Graph) -> Callable[..., list[Any]]:
-    """A function that calls each step's NumPy function in turn."""
-    source = Source(check=_checked, refuse=_refuse)
-
-    def name(arg: object) -> str:
-        return f"v{int(arg)}" if type(arg) is Slot else source.constant(arg)
-
-    for at, step in enumerate(graph.steps, len(graph.inputs)):
-        keywords = [f"{key}={source.constant(value)}" for key, value in step.kwargs.items()]
-        call = (
-            f"{source.constant(step.op.forward)}({', '.join([*map(name, step.args), *keywords])})"
-        )
-        if step.op is guard:
-            source.add(f"if not {call}.all(): refuse()")
-        else:
-            is_checked = step.op.is_opaque and "of" not in step.kwargs
-            source.add(f"v{at} = {f'check({call}, {name(step)})' if is_checked else call}")
-    source.add(f"return [{', '.join(map(name, graph.outputs))}]")
-    return source.function(", ".join(f"v{at}" for at in range(len(graph.inputs))))
+class PathChanged(ValueError, GuardFailed):
+    """An error in the body of a `scan`. For a rolled `for` loop, `jit` traces again."""
 
 
-def _checked(result: Any, step: Step) -> Any:
-    try:
-        return check_result(result, step.spec)
-    except GuardFailed:
-        raise ValueError(
+def _refuse(step: Step) -> NoReturn:
+    if step.op is not guard:
+        raise PathChanged(
             f"The result of {step.op.name} changes its shape from one iteration to another. In the "
             "body of a loop, use np.where in place of a mask as an index."
         ) from None
-
-
-def _refuse() -> None:
-    raise ValueError(
+    raise PathChanged(
         "A check of its input that a loss or a layer passed in the first iteration, such as that "
         "of the labels, fails in a later one. Call it on that iteration's input to see the cause."
     )

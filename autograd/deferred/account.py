@@ -83,7 +83,7 @@ class Account:
         from autograd.compiler.program import Program
 
         self.programs += 1
-        return Program(graph)
+        return Program(graph, is_paid=True)
 
     def served(self, calls: int) -> None:
         """Told of each backward pass that a program runs."""

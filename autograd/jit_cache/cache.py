@@ -25,6 +25,7 @@ from autograd.tracing.trace import Recording, record
 from autograd.transforms.subroutine import Subroutine
 from autograd.transforms.tracebacks import code_of, hide_our_frames, users_stack_level
 from autograd.transforms.wrapper import Transformed
+from autograd.util.memory import collector_paused
 
 SIGNATURES = 64  # kept for one function; the one that has gone unused longest is dropped
 VARIANTS = 8  # kept for one signature; also the retraces in a row before a function runs eagerly
@@ -242,7 +243,8 @@ class Compiled(Transformed):
         budget = self._budgets.get(call.family) or Budget(self._hits)
         self._keep(self._budgets, call.family, budget)
         if budget.may_trace(self._hits):
-            result = self._trace(call, variants, budget)
+            with collector_paused():
+                result = self._trace(call, variants, budget)
             if result is not MISS:
                 return result
         variants.eager_calls += 1

@@ -17,6 +17,7 @@ from autograd.engine.operation import identity
 from autograd.ops.dispatch import as_array
 from autograd.ops.labels import labelled_like
 from autograd.ops.python_floats import as_python_float, is_python_number
+from autograd.tracing.state.pausing import unobserved
 from autograd.tracing.trace import current_trace
 from autograd.transforms.arguments import Function, differentiable, plain_copy
 from autograd.util import purity
@@ -173,7 +174,11 @@ class Tape:
 
 def _run(sweep: MaskedSweep, mode: Mode) -> MaskedSweep:
     with MODE.using(mode.with_visible(mode.visible, frees_unread=True)):
-        sweep.run(step=_in_mirrored_scopes(sweep.step) if sweep.outer_tags else None)
+        if sweep.outer_tags:
+            with unobserved(_in_mirrored_scopes(sweep.step)) as step:
+                sweep.run(step=step)
+        else:
+            sweep.run()
     return sweep
 
 

@@ -1,8 +1,12 @@
 """Keeping arrays for later: safe from changes, and in no more memory than it takes."""
 
+import contextlib
 import functools
+import gc
+import os
 import sys
 import weakref
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -62,3 +66,28 @@ _ONE_HOLDER = _references(SimpleNamespace(array=np.empty(1)), "array")
 def held_only_by(holder: Any, attribute: str) -> bool:
     """Whether this attribute is the only way to reach its array's memory."""
     return getattr(holder, attribute).base is None and _references(holder, attribute) == _ONE_HOLDER
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """For building a large graph, which has no cycles: searching it for them doubles the time."""
+    if not gc.isenabled():
+        yield
+        return
+    _pauses.append(None)
+    gc.disable()
+    try:
+        yield
+    finally:
+        _resume_collector()
+
+
+def _resume_collector() -> None:
+    if _pauses:
+        _pauses.clear()
+        gc.enable()
+
+
+_pauses: list[None] = []
+if hasattr(os, "register_at_fork"):  # the thread that would resume it may not be in the child
+    os.register_at_fork(after_in_child=_resume_collector)

@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 
-from autograd.compiler.replay import contiguous, replay
+from autograd.compiler.replay import contiguous, replaying
 from autograd.deferred.recorder import THREAD, Recorder
 
 
@@ -32,7 +32,7 @@ class Forced(Recorder):
 
         def program(*inputs):
             if next(calls) < self.replays:
-                return replay(graph, *map(contiguous, inputs, graph.inputs))
+                return replaying(graph)(*map(contiguous, inputs, graph.inputs))
             return native()(*inputs)
 
         return program

@@ -323,8 +323,8 @@ def test_a_stepper_compiles_once_it_has_paid_and_follows_its_settings(optimizer,
     assert len(made) == 1
 
 
-def counted(program, made, graph, initialise=Program.__init__):
-    made.append(initialise(program, graph))
+def counted(program, made, graph, initialise=Program.__init__, **options):
+    made.append(initialise(program, graph, **options))
 
 
 def test_fit_without_compiling_defers_nothing():

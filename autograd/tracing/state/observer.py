@@ -181,6 +181,7 @@ class Observer:
             previous(frame, event, arg)  # type: ignore[misc]
             hook(frame, event, arg)
 
+        hook.serves_only_jit = True  # type: ignore[attr-defined]  # see `pausing`
         return chained if previous else hook, lambda: is_called
 
     def _call(self, frame: FrameType, is_direct: bool) -> bool:
