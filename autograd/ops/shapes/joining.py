@@ -63,7 +63,7 @@ def _stack(
     return _concatenate(parts, axis, dtype=dtype, casting=casting)
 
 
-def holds_values(nested: object) -> bool:
+def holds_values(nested: Any) -> bool:
     if issubclass(type(nested), _SEQUENCES):
         return any(map(holds_values, nested))
     return isinstance(nested, Value)
