@@ -160,6 +160,16 @@ def test_the_weights_of_layers_are_not_stacked():
     assert rolled(graph, 8) is graph
 
 
+def test_elementwise_steps_on_large_arrays_are_left_to_fuse():
+    def logistic(x):
+        for _ in range(100):
+            x = x + 0.01 * x * (1 - x)
+        return x.sum()
+
+    assert not loops_in(check(ag.grad(logistic), numbers(1000)))
+    assert loops_in(check(ag.grad(logistic), numbers(10)))
+
+
 def test_wiring_without_a_pattern_is_left_alone():
     def tangle(p):
         made = [p]

@@ -7,9 +7,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from autograd.compiler.roll.table import Table
+from autograd.compiler.roll.writer import LARGE
+from autograd.engine.traits import Family
+from autograd.tracing.graph import Step
 from autograd.tracing.repeats import Repeat
 
 FEWEST = 6  # iterations
+FUSED_STEPS = 2000  # so many elementwise steps compile in a fraction of a second
+FUSED_SIZE = 1 << 14  # from so many elements, a step compiles in about the time that NumPy runs it
 Run = tuple[int, int, int]  # the start, the end and the period
 
 
@@ -34,6 +39,8 @@ def innermost(runs: list[Run], length: int, least: int) -> tuple[list[Run], list
 def stretches(table: Table, start: int, end: int, period: int, least: int) -> list[Repeat]:
     """The parts of a run that are wired alike. The wiring may repeat less often than the steps."""
     best: list[Repeat] = []
+    if _fuses(table.graph.steps[start : start + period], end - start):
+        return best
     for size in range(period, 5 * period, period):
         if not _pays(end - start, size, least) or 2 * _covered(best) > end - start:
             break
@@ -42,6 +49,14 @@ def stretches(table: Table, start: int, end: int, period: int, least: int) -> li
         found = [part for part in parts if _pays(part.end - part.start, size, least)]
         best = max(best, found, key=_covered)
     return best
+
+
+def _fuses(steps: list[Step], length: int) -> bool:
+    """Whether all iterations become one pass over large arrays, if they are left unrolled."""
+    if any(step.op.family is not Family.ELEMENTWISE for step in steps):
+        return False
+    size = sum(math.prod(step.spec.shape) for step in steps) // len(steps)
+    return size > (LARGE if length <= FUSED_STEPS else FUSED_SIZE)
 
 
 def _covered(repeats: list[Repeat]) -> int:
