@@ -71,6 +71,8 @@ class Log:
 class OriginTrace(Trace):
     """Unlike other traces it lets the function read `.data`, as `ag.grad` does."""
 
+    unrolls = True
+
     def __init__(self, log: Log, all_live: bool = True) -> None:
         super().__init__(all_live)
         self.log = log

@@ -12,10 +12,18 @@ from autograd.control.primitive import repeat
 from autograd.control.sized import sized
 from autograd.engine.operation import pick, stop
 from autograd.engine.traits import Family, MaskRule
-from autograd.tracing.graph import Graph, Step
+from autograd.tracing.graph import Graph, Step, guard
 from autograd.tracing.trace import Trace, record
-from autograd.transforms.batching import RULES, Batched, example, replay_batched, with_batch
+from autograd.transforms.batching import (
+    RULES,
+    Batched,
+    example,
+    replay_batched,
+    unwrapped,
+    with_batch,
+)
 from autograd.util.arrays import made_up, shape_of
+from autograd.util.call_site import IS_CHECKING
 
 
 def _loop(step: Step, args: list[Any], size: int) -> tuple[Any, ...]:
@@ -32,13 +40,14 @@ def _loop(step: Step, args: list[Any], size: int) -> tuple[Any, ...]:
     carry, xs, constants = loop.split(inputs)
     carry = [with_batch(x, size) if flag else x for x, flag in zip(carry, varies)]
     xs = [np.moveaxis(x.data, 0, 1) if type(x) is Batched else x for x in xs]
+    constants = list(map(unwrapped, constants))
 
     def of_batch(carry: list[Any], items: list[Any], is_active: Any) -> list[Any]:
         given = [Batched(x) if at in varied else x for at, x in enumerate([*carry, *items])]
-        given += constants
         if is_active is not None and size and not _is_elementwise(loop.body):
             given = [_from_an_active(x, is_active) for x in given]
-        outputs = replay_batched(loop.body, given)
+        with IS_CHECKING.using(True):  # the only guards that a body can have
+            outputs = replay_batched(loop.body, given)
         outputs = [with_batch(y, size) if flag else y for y, flag in zip(outputs, varies)]
         if is_active is None:
             return outputs
@@ -53,19 +62,19 @@ def _loop(step: Step, args: list[Any], size: int) -> tuple[Any, ...]:
         outputs = of_batch(carry, items[1:], items[0] < trips.data)
         return outputs[: len(carry)], outputs[len(carry) :]
 
-    def unbounded(carry: list[Any], _: list[Any]) -> tuple[list[Any], list[Any]]:
-        outputs = of_batch(carry[2:], [], carry[2])
+    def unbounded(carry: list[Any], items: list[Any]) -> tuple[list[Any], list[Any]]:
+        outputs = of_batch(carry[2:], items, carry[2])
         return [np.any(outputs[0]), carry[1] + 1, *outputs], []
 
     if not is_ragged:
         counts = trips if loop.stops_early else None
-        last, ys = repeat(plain, carry, xs, loop.length, loop.reverse, counts)
+        last, ys = repeat(plain, carry, xs, loop.length, loop.reverse, counts, constants)
     elif loop.length is None:
-        last, ys = repeat(unbounded, [np.any(carry[0]), np.int64(0), *carry])
+        last, ys = repeat(unbounded, [np.any(carry[0]), np.int64(0), *carry], constants=constants)
         last = last[2:]
     else:
-        most, positions = np.max(trips.data, initial=0), np.arange(loop.length)
-        last, ys = repeat(bounded, carry, [positions, *xs], loop.length, loop.reverse, most)
+        most, xs = np.max(trips.data, initial=0), [np.arange(loop.length), *xs]
+        last, ys = repeat(bounded, carry, xs, loop.length, loop.reverse, most, constants)
     results = [*last, *[np.moveaxis(y, 0, 1) if f else y for y, f in zip(ys, varies[len(last) :])]]
     return tuple([Batched(y) if flag else y for y, flag in zip(results, varies)])
 
@@ -75,6 +84,7 @@ def _is_elementwise(graph: Graph) -> bool:
     ops = {step.op for step in graph.steps} - {pick}
     return not any(
         op.may_fail
+        or op is guard
         or op.family is Family.INDEX
         or (op.differentiable and op.mask_rule is MaskRule.MIXES)
         for op in ops
@@ -105,8 +115,7 @@ def _sized(step: Step, args: list[Any], size: int) -> tuple[Any, ...]:
         return [with_batch(y, size) for y in outputs]
 
     specs = [spec._replace(shape=(size, *spec.shape)) for spec in step.kwargs["specs"]]
-    data = [x.data if flag else x for x, flag in zip(args, varies)]
-    return tuple(map(Batched, sized(*data, function=of_batch, specs=specs)))
+    return tuple(map(Batched, sized(*map(unwrapped, args), function=of_batch, specs=specs)))
 
 
 def _any_example(x: Any) -> Any:

@@ -1,17 +1,26 @@
 """Tracing the body of a loop, once for all its iterations."""
 
+import contextlib
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from autograd.core.value import Value
 from autograd.errors import TraceError
-from autograd.tracing.trace import Recording, Trace, record
+from autograd.tracing.trace import Recording, Trace, current_trace, record
 from autograd.util.arrays import made_up
 from autograd.util.call_site import is_called_by_library
 from autograd.util.refusals import ignoring_refusals
+
+_ACTS = (
+    "The body of ag.scan, ag.while_loop or ag.cond acts on a traced value, by `if`, `while`, "
+    "`except`, .item(), the end of a slice or an index into a plain array. It is traced only once: "
+    "use ag.cond or np.where, x[start + np.arange(size)] for a slice, and ag.Value(table)[i]."
+)
+_REFUSALS = IndexError, ValueError, ArithmeticError  # which depend on the numbers
 
 
 class BodyTrace(Trace):
@@ -20,37 +29,58 @@ class BodyTrace(Trace):
     def __init__(self, makes_up: bool = False) -> None:
         super().__init__(all_live=True, may_pretend=True)
         self.makes_up = makes_up
+        self.has_failed = False
+        self._handled = sys.exception()  # the caller may be in an `except` clause
 
     def nested(self, all_live: bool) -> Trace:
         return Trace(all_live, may_pretend=True)
 
     def add_input(self, original: Any) -> Value:
         placeholder = super().add_input(original)
-        if self.makes_up and type(data := placeholder._data) is not float:
-            placeholder._data = placeholder._node.out = made_up(data.shape, data.dtype)
+        if self.makes_up:
+            old, node = placeholder._data, placeholder._node
+            new = 1.0 if type(old) is float else made_up(old.shape, old.dtype)
+            placeholder._data = node.out = self._true[node] = new
         return placeholder
 
-    def true_numbers(self, value: Value) -> Any:
-        return value._data
-
     def guard(self, value: Value) -> None:
-        if sys.exception() is not None:  # a step has failed, and its error is on the way
-            return
-        if not is_called_by_library():  # whose checks of their input are repeated in each iteration
-            raise TraceError(
-                "The body of ag.scan, ag.while_loop or ag.cond acts on a traced value, by `if`, "
-                "`while`, .item() or the end of a slice. It is traced only once: use ag.cond or "
-                "np.where, and x[start + np.arange(size)] for a slice."
-            )
-        super().guard(value)
+        if sys.exception() is not self._handled:  # a step has failed, and its error is on the way
+            self.has_failed = True
+        elif is_called_by_library():  # whose checks of their input are repeated in each iteration
+            super().guard(value)
+        else:
+            raise TraceError(_ACTS)
 
 
-def traced(function: Callable[..., Any], examples: Sequence[Any], may_not_run: bool) -> Recording:
-    """If it `may_not_run`, as a branch, then the numbers at hand may be ones that it refuses."""
+def traced(
+    function: Callable[..., Any], examples: Callable[..., Sequence[Any]], may_not_run: bool
+) -> Recording:
+    """`examples(numbers)` gives the inputs, where `numbers` gives those of a Value or an array.
+
+    If it `may_not_run`, as a branch, then the numbers at hand may be ones that it refuses.
+    """
+    outer = current_trace()
+
+    def at_hand(x: Any) -> Any:
+        return x._resolve()._data if isinstance(x, Value) else x
+
+    def attempt(numbers: Callable[[Any], Any], makes_up: bool = False) -> Recording:
+        inputs, trace = examples(numbers), BodyTrace(makes_up)
+        recording, _ = record(function, inputs, trace=trace)
+        if trace.has_failed:
+            raise TraceError(_ACTS)
+        return recording
+
+    attempts = [partial(attempt, at_hand)]
+    if may_not_run:
+        attempts.append(partial(attempt, at_hand, makes_up=True))
+    if outer is not None and outer.has_pretended:  # last, since it runs the earlier loops
+        true = outer.true_numbers
+        attempts.append(
+            partial(attempt, lambda x: true(x._resolve()) if isinstance(x, Value) else x)
+        )
     with np.errstate(all="ignore"), ignoring_refusals():
-        try:
-            return record(function, examples, trace=BodyTrace())[0]
-        except (IndexError, ValueError, ArithmeticError):
-            if not may_not_run:
-                raise
-        return record(function, examples, trace=BodyTrace(makes_up=True))[0]
+        for early in attempts[:-1]:
+            with contextlib.suppress(*_REFUSALS):
+                return early()
+        return attempts[-1]()

@@ -35,8 +35,8 @@ class Loop:
 
     def split(self, inputs: Sequence[T]) -> tuple[list[T], list[T], list[T]]:
         """The carry, the xs and the constants."""
-        ends = 0, self.carries, self.carries + self.scanned, len(inputs)
-        return tuple(list(inputs[a:b]) for a, b in zip(ends, ends[1:]))  # type: ignore[return-value]  # noqa: RUF007
+        carry, end = self.carries, self.carries + self.scanned
+        return list(inputs[:carry]), list(inputs[carry:end]), list(inputs[end:])
 
     @functools.cached_property
     def specs(self) -> list[Spec]:
@@ -63,7 +63,7 @@ class Loop:
 
 def key_of(thing: Any) -> Hashable:
     """Equal for graphs, steps and their constants that do the same, and otherwise different."""
-    kind = type(thing)
+    kind: Any = type(thing)
     if kind in (Slot, int, bool, str, Spec) or thing is None:
         return kind, thing
     if kind is Graph:

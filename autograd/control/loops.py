@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import operator
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from autograd.ops.python_floats import is_python_number
 from autograd.tracing.arguments import containers
 from autograd.tracing.noise import IS_MAPPING
 from autograd.tracing.state.observer import Observer
+from autograd.tracing.trace import current_trace
 from autograd.transforms.wrapper import calls_at_once
 from autograd.util.names import place
 from autograd.util.trees import NAMESPACE, Structure, flatten_arguments, flatten_results
@@ -42,9 +44,13 @@ def scan(
     length, of_ys = _length(items, of_items, length), []
 
     def step(state: Carry, leaves: list[Any], items: list[Any]) -> tuple[list[Any], list[Any]]:
-        result = _call(body, state.structure.unflatten(leaves), of_items.unflatten(items))
+        def call(carry: Any) -> Any:
+            return _call(body, carry, of_items.unflatten(items))
+
+        result = call(state.structure.unflatten(leaves))
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise TypeError("The body of ag.scan must return a pair, (carry, y). y may be None.")
+        state.narrow(lambda carry: call(carry)[0], leaves)
         ys, structure = flatten_results(result[1])
         of_ys.append(structure)
         ys = [_as_leaf(y, "y", path) for y, path in zip(ys, structure.paths())]
@@ -73,7 +79,9 @@ def while_loop(test: Function, body: Function, carry: Any) -> Any:
         return _truth(_call(test, state.structure.unflatten(leaves)), "test of ag.while_loop")
 
     def step(state: Carry, leaves: list[Any], _: list[Any]) -> tuple[list[Any], list[Any]]:
-        following = state.following(_call(body, state.structure.unflatten(leaves[2:])))
+        result = _call(body, state.structure.unflatten(leaves[2:]))
+        state.narrow(functools.partial(_call, body), leaves[2:])
+        following = state.following(result)
         return [goes_on(state, following), leaves[1] + 1, *following], []
 
     def run(state: Carry) -> Any:
@@ -143,6 +151,7 @@ class Carry:
         self.paths = self.structure.paths()
         self.leaves = [_as_leaf(x, "carry", path) for x, path in zip(given, self.paths)]
         self.weak = {at for at, x in enumerate(given) if is_python_number(x)}
+        self._given, self._may_narrow = list(self.leaves), bool(self.weak)
 
     def settled(self, run: Callable[[Carry], Any]) -> Any:
         while True:
@@ -150,6 +159,23 @@ class Carry:
                 return run(self)
             except _Promoted:
                 continue
+
+    def narrow(self, advance: Function, leaves: list[Any]) -> None:
+        """Beside float32 a Python number becomes float32, which a trace on float64 cannot show."""
+        trace = current_trace()
+        if not (self._may_narrow and trace and any(_is_narrow(i.spec) for i in trace.inputs)):
+            return
+        self._may_narrow = False
+        numbers = [x.dtype.type(1).item() if at in self.weak else x for at, x in enumerate(leaves)]
+        # The body may need more than a Python number offers.
+        with contextlib.suppress(
+            AttributeError, TypeError, LookupError, ValueError, ArithmeticError
+        ):
+            tree = _as_tuples(advance(self.structure.unflatten(numbers)), self.structure)
+            for at, new in enumerate(self.structure.flatten_up_to(tree)):
+                if at in self.weak and hasattr(new, "dtype") and _is_narrow(new):
+                    self.leaves[at] = self._given[at].astype(new.dtype)
+        raise _Promoted
 
     def following(self, tree: Any) -> list[Any]:
         """The leaves of the next carry, which must be of the kinds of this one's."""
@@ -167,7 +193,7 @@ class Carry:
             leaves.append(new := _as_leaf(new, "carry", path))
             may_change = at in self.weak and np.can_cast(old.dtype, new.dtype, "same_kind")
             if new.shape == old.shape and new.dtype != old.dtype and may_change:
-                self.leaves[at], is_promoted = old.astype(new.dtype), True
+                self.leaves[at], is_promoted = self._given[at].astype(new.dtype), True
                 self.weak -= {at} if new.dtype.kind == "f" else set()
             elif (new.shape, new.dtype) != (old.shape, old.dtype):
                 raise TypeError(
@@ -183,6 +209,10 @@ def _as_tuples(tree: Any, structure: Structure) -> Any:
     """A body may well return a tuple for a list, or the other way."""
     kinds = tuple, list
     return structure.type(tree) if type(tree) in kinds and structure.type in kinds else tree
+
+
+def _is_narrow(x: Any) -> bool:
+    return x.dtype.kind == "f" and x.dtype.itemsize < 8
 
 
 def _like(number: Any) -> Any:

@@ -35,17 +35,12 @@ def _pretend(*args: Any, loop: Loop) -> tuple[Any, ...]:
 
 
 def _rule(g: Any, out: Any, *args: Any, masks: Any, wanted: Any, loop: Loop) -> Any:
-    return pull_back(loop, g, masks, wanted, out, args)
+    return pull_back(loop, g, masks, wanted, out, args)  # noqa: F821
 
 
 repeated = PRIMITIVES["loop"] = Costly(
     _forward, _pretend, "loop", vjp=_rule, family=Family.LOOP, mask_rule=MaskRule.DELEGATES
 )
-
-
-def numbers_of(x: Any) -> Any:
-    """Those that a Value has at hand, for tracing a body on."""
-    return x._resolve()._data if isinstance(x, Value) else x
 
 
 def repeat(
@@ -55,12 +50,17 @@ def repeat(
     length: int | None = None,
     reverse: bool = False,
     trips: Any = None,
+    constants: Sequence[Any] = (),
 ) -> tuple[list[Any], list[Any]]:
     """The last carry and the ys, where `body(carry, items)` gives the next carry and more items.
 
-    The arguments are as in `Loop`. The constants are the Values that the body closes over.
+    The arguments are as in `Loop`. The body gets the `constants` after its items, and the Values
+    that it closes over become further ones.
     """
-    count = len(carry)
+    count, trace = len(carry), current_trace()
+    unrolls = trace is not None and trace.unrolls and trace.parent is None
+    if unrolls and length != 0 and (trips is None or trips == length):
+        return _unrolled(body, carry, xs, length, reverse, constants)
 
     def flat(*inputs: Value) -> list[Any]:
         held = [x._held() for x in inputs]  # so that the body may write to its carry
@@ -69,9 +69,11 @@ def repeat(
             raise TraceError("The body of a loop writes to an item of xs. Write to a copy of it.")
         return [y if isinstance(y, Value) else np.asarray(y) for y in (*following, *items)]
 
-    first = -1 if reverse and trips is None else 0
-    items = [numbers_of(x)[first] if length else made_up(x.shape[1:], x.dtype) for x in xs]
-    examples = [*[np.asarray(numbers_of(x))[()] for x in carry], *items]
+    def examples(numbers: Callable[[Any], Any]) -> list[Any]:
+        first = -1 if reverse and trips is None else 0
+        items = [numbers(x)[first] if length else made_up(x.shape[1:], x.dtype) for x in xs]
+        return [*[np.asarray(numbers(x))[()] for x in carry], *items, *map(numbers, constants)]
+
     recording = traced(flat, examples, may_not_run=not length or trips is not None)
     if recording.written or recording.caught:
         raise TraceError(
@@ -82,9 +84,26 @@ def repeat(
     graph = recording.graph
     graph = graph._replace(outputs=recording.result_leaves(graph.outputs))
     loop = Loop(graph, count, len(xs), length, reverse, trips is not None)
-    trips = np.int64(length or 0) if trips is None else trips
-    results = apply(loop, [trips, *carry, *xs, *recording.captured])
+    runs = np.int64(length or 0) if trips is None else trips
+    results = apply(loop, [runs, *carry, *xs, *constants, *recording.captured])
     return results[:count], results[count:]
+
+
+def _unrolled(
+    body: Body,
+    carry: Sequence[Any],
+    xs: Sequence[Any],
+    length: int | None,
+    reverse: bool,
+    constants: Sequence[Any],
+) -> tuple[list[Any], list[Any]]:
+    """The same as a Python loop, for a check that follows each operation."""
+    rows: list[Sequence[Any]] = []
+    while carry[0] if length is None else len(rows) < length:
+        at = -1 - len(rows) if reverse else len(rows)
+        carry, items = body([x.copy() for x in carry], [*[x[at] for x in xs], *constants])
+        rows.append(items)
+    return list(carry), [np.stack(column) for column in zip(*rows[:: -1 if reverse else 1])]
 
 
 def apply(loop: Loop, args: Sequence[Any]) -> list[Any]:

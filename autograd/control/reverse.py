@@ -17,6 +17,7 @@ from autograd.tracing.graph import Spec
 from autograd.transforms.subroutine import pulled_back
 
 Parts = list[Any]  # cotangents, where None is zero, or masks, where None keeps everything
+MOST_NARROW_TERMS = 1024  # a longer running sum in float32 loses digits, and is kept in float64
 
 
 def pull_back(
@@ -62,6 +63,9 @@ class Reversal:
         self.carried = [at for at in active if at < count]
         self.items = [at for at in active if count <= at < count + loop.scanned]
         self.shared = [at for at in active if at >= count + loop.scanned]
+        is_long = (loop.length or 0) > MOST_NARROW_TERMS
+        narrow = {at for at in self.shared if loop.body.inputs[at].dtype.itemsize < 8}
+        self.widened = narrow if is_long else set()
         self.masked = {at for at in self.carried if g[at] is None or masks[at] is not None}
         # What a skipped iteration would have used is discarded too.
         self.masked |= {*self.items, *self.shared} if loop.stops_early else set()
@@ -92,6 +96,7 @@ class Reversal:
         totals = self.carried + self.shared
         first = {at: self.g[at] for at in self.carried if self.g[at] is not None}
         start = [first[at] if at in first else _filled(specs[at], 0) for at in totals]
+        start = [x.astype(np.float64) if at in self.widened else x for at, x in zip(totals, start)]
         for at in [at for at in totals if at in self.masked]:
             mask = self.masks[at] if at in first else None
             start.append(_filled(specs[at], at in first) if mask is None else mask)
@@ -101,7 +106,9 @@ class Reversal:
         forward = functools.partial(loop.body.replay, guarded=False)
 
         def step(carry: Parts, items: Parts) -> tuple[Parts, Parts]:
-            inputs, rest = items[: len(history) + len(xs)], items[len(history) + len(xs) :]
+            stored = len(history) + len(xs)
+            inputs = items[:stored] + items[stored + len(given) :]
+            rest = items[stored : stored + len(given)]
             old: Parts = [None] * max(len(specs), len(self.g))
             old_masks = list(old)
             self._scatter(totals, carry, old, old_masks)
@@ -113,11 +120,15 @@ class Reversal:
                 for at, part in zip(places, found):
                     side[at] = part
             wanted = [at in totals or at in self.items for at in range(len(specs))]
-            new, kept = pulled_back(forward, wanted, g, masks, [*inputs, *constants])
+            new, kept = pulled_back(forward, wanted, g, masks, inputs)
             return self._next(new, kept, old, old_masks)
 
         trips = args[0] if loop.stops_early else None
-        return repeat(step, start, [*history, *xs, *given], loop.length, not loop.reverse, trips)
+        scanned = [*history, *xs, *given]
+        last, ys = repeat(step, start, scanned, loop.length, not loop.reverse, trips, constants)
+        for k, at in enumerate(totals):
+            last[k] = last[k].astype(specs[at].dtype) if at in self.widened else last[k]
+        return last, ys
 
     def _next(self, new: Parts, kept: Parts, old: Parts, old_masks: Parts) -> tuple[Parts, Parts]:
         specs, totals = self.loop.body.inputs, self.carried + self.shared

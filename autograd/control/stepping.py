@@ -30,7 +30,7 @@ def run(step: Step, args: Sequence[Any]) -> tuple[Any, ...]:
     loop: Loop = step.kwargs["loop"]
     size, function = _size(loop.body), None
     allowance = STEPS_A_COMPILATION + STEPS_A_STEP * size
-    if not may_compile():
+    if not may_compile():  # noqa: F821
         return iterate(loop, as_python(loop.body, _refuse), args)
     key = loop.key, *map(Spec.of, args)
     known = _spent.get(key, 0)
@@ -45,7 +45,7 @@ def run(step: Step, args: Sequence[Any]) -> tuple[Any, ...]:
         _note(key, spent)
         return iterate(loop, as_python(loop.body, _refuse), args)
     if type(known) is int:
-        known = compile_graph(Graph.of_step(step, list(map(Spec.of, args))))
+        known = compile_graph(Graph.of_step(step, list(map(Spec.of, args))))  # noqa: F821
     _note(key, known)
     try:
         return tuple(known(*args))

@@ -18,6 +18,7 @@ from autograd.tracing.state.closures import Closure
 from autograd.transforms.forward import TRANSPOSING
 from autograd.transforms.substitution import substitutes_of, with_substitutes
 from autograd.util.arrays import as_real, is_float, or_zeros, shape_of
+from autograd.util.call_site import IS_CHECKING
 from autograd.util.refusals import ignoring_refusals
 from autograd.util.trees import leaves, tree_map
 
@@ -94,7 +95,7 @@ class CustomRule:
                 refusal = f"{type(error).__name__}: {error}"  # its traceback would hold the graph
             else:
                 if must_be_linear:
-                    with MODE.using(Mode(TRACED, watchers, False)):
+                    with MODE.using(Mode(TRACED, watchers, False)), IS_CHECKING.using(True):
                         self._check_linear(parts, g, out, args, kwargs)
                 return parts
         return self._opaque(refusal, g, out, args, kwargs)

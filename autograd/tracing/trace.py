@@ -41,13 +41,14 @@ class Trace(Interceptor):
     """A recording under way. Any older Value that the function touches becomes an input too."""
 
     is_recorder = True
+    unrolls = False  # whether `scan` and its kin run as Python loops
 
     def __init__(self, all_live: bool, may_pretend: bool = False) -> None:
         self.may_pretend = may_pretend  # see `pretending`
         self._true: dict[Node, Any] = {}
         self.all_live = all_live  # any float may be differentiated in a later call
         self.outside, self.parent = MODE.get(), current_trace()
-        self.has_pretended = self.parent is not None and self.parent.has_pretended
+        self.has_pretended: bool = self.parent is not None and self.parent.has_pretended
         self.start = tick()
         self.inputs: list[Input] = []
         self.guards: list[Node] = []  # to be kept, whether or not a result needs them

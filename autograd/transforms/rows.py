@@ -120,6 +120,8 @@ class _Walk:
         if step.op.family is Family.SUBROUTINE:
             graphs = step.kwargs["body"].graph, twin.kwargs["body"].graph
             return [output.state for output in self.outputs(*graphs, states)]
+        if step.op.family is Family.LOOP:
+            return self.loop(step.kwargs["loop"], twin.kwargs["loop"], states)
         if not _are_same_keywords(step, twin):
             return UNKNOWN
         if step.op is pick:
@@ -136,6 +138,25 @@ class _Walk:
         if type(state) is Rows:
             return state if type(grown) is Rows and grown.axis == state.axis else UNKNOWN
         return state if grown == NONE or state == MIXED else UNKNOWN
+
+    def loop(self, loop: Any, twin: Any, states: list[State]) -> State:
+        """Rows stay apart if the body keeps them so, and they have no say in how often it runs."""
+        if any(state == MIXED for state in states):
+            return MIXED
+        settings = [(x.carries, x.scanned, x.length, x.reverse) for x in (loop, twin)]
+        carry, xs, constants = loop.split(states[1:])
+        if settings[0] != settings[1] or states[0] != NONE or Rows(0) in xs:
+            return UNKNOWN
+        inputs = [*carry, *[_moved(x, -1) for x in xs], *[_moved(x, 0) for x in constants]]
+        while True:
+            found = [_moved(y.state, 0) for y in self.outputs(loop.body, twin.body, inputs)]
+            pairs = zip(found, inputs[: loop.carries])
+            carry = [_moved(old, 0) if new == NONE else _joined(old, new) for new, old in pairs]
+            if UNKNOWN in carry or (loop.length is None and carry[0] != NONE):
+                return UNKNOWN
+            if carry == inputs[: loop.carries]:
+                return carry + [_moved(y, 1) for y in found[loop.carries :]]
+            inputs[: loop.carries] = carry
 
     def grown(self, spec: Spec, twin: Spec) -> State:
         """The one axis whose length is in proportion to the number of rows, if any differs."""
@@ -164,6 +185,17 @@ class _Walk:
                 if math.isclose(x.item(), twin.item() * ratio, rel_tol=1e-6):
                     return state
         return UNKNOWN
+
+
+def _moved(state: State, by: int) -> State:
+    """With an axis in front more or fewer. Only plain rows are followed through a loop."""
+    if type(state) is Rows and state == Rows(state.axis):
+        return Rows(state.axis + by)
+    return NONE if state == NONE else UNKNOWN
+
+
+def _joined(old: State, new: State) -> State:
+    return new if old in (NONE, new) else UNKNOWN
 
 
 def _is_range(x: np.ndarray) -> bool:

@@ -8,6 +8,8 @@ from collections import ChainMap
 from types import FrameType, ModuleType
 from typing import NamedTuple
 
+from autograd.util.per_thread import PerThread
+
 _OURS = {"autograd", "nn"}
 _ARRAY_LIBRARIES = {"numpy", "scipy", "pandas", "sklearn", "matplotlib"}
 _ASSIGNMENTS = {"STORE_SUBSCR", "STORE_SLICE"}
@@ -23,12 +25,15 @@ def is_assigning(frame: FrameType) -> bool:
     return dis.opname[frame.f_code.co_code[frame.f_lasti]] in _ASSIGNMENTS
 
 
+IS_CHECKING = PerThread("inside a check of ours", False)
+
+
 def is_called_by_library() -> bool:
     """Whether the engine is at work for a layer or a loss of ours, and not for a user's line."""
     frame = sys._getframe(1)
     while frame.f_back and _package(frame) in ("autograd", "numpy"):
         frame = frame.f_back
-    return _package(frame) in _OURS
+    return IS_CHECKING.get() or _package(frame) in _OURS
 
 
 def call_site() -> CallSite:
