@@ -51,11 +51,12 @@ def as_python(graph: Graph, refuse: Refusal = _fail) -> Callable[[list[Any]], li
         return len(blank) - 1
 
     outputs = [int(y) if type(y) is Slot else place(y) for y in graph.outputs]
-    needed, written, table = set(outputs), set(), []  # by the steps after the present one
+    needed, written = set(outputs), set()  # by the steps after the present one
+    table: list[Any] = []
+    function: Any
+    gather: Any
     for at, step in zip(reversed(range(first, first + len(graph.steps))), reversed(graph.steps)):
         op, places, target = step.op, [], None
-        function: Callable[..., Any]
-        gather: Callable[..., Any]
         dead: tuple[int, ...] = () if at in needed else (at,)
         for arg in step.args:
             if type(arg) is not Slot:

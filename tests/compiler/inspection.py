@@ -24,6 +24,7 @@ def kernels(program):
 
 
 def numpy_calls(program):
+    assert program.steps, "It is replayed, and not compiled."
     return [step.detail.step.op.name for step in program.steps if not isinstance(step, Segment)]
 
 

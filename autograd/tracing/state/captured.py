@@ -11,7 +11,7 @@ import operator
 import sys
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MappingView
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from types import (
     BuiltinMethodType,
     CellType,
@@ -89,6 +89,7 @@ class CapturedState:
     """
 
     def __init__(self, roots: Iterable[Any]) -> None:
+        self._context = copy_context()  # as the call found it; a trace sets some variables itself
         self.tests: list[Test] = []
         self.arrays: list[Any] = []
         self.values: list[Value] = []
@@ -280,7 +281,8 @@ class CapturedState:
             self._test("{}() is {}", thing, thing())
             self._hold(thing())
         elif kind is ContextVar:
-            self._test("{}.get(MISSING) is {}", thing, thing.get(_MISSING))
+            self._test("{}.get(MISSING) is {}", thing, self._context.get(thing, _MISSING))
+            self._hold(self._context.get(thing, _MISSING))
             self._hold(thing.get(_MISSING))
         elif issubclass(kind, io.IOBase):
             if not thing.closed and thing.readable() and not thing.writable():
