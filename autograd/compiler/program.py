@@ -45,6 +45,11 @@ class Program:
     def llvm(self) -> str:
         return self._choice.code.llvm
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it is replayed now, and more calls will get it compiled."""
+        return self._choice.waiting is not None
+
     def __call__(self, *inputs: ArrayLike) -> tuple[np.ndarray, ...]:
         """The outputs, for inputs of any layout."""
         outputs = self.run(*inputs)

@@ -1,3 +1,4 @@
+import gc
 import itertools
 import runpy
 import time
@@ -11,6 +12,7 @@ from models import FIT_RATE, FIT_STEPS, STRENGTH
 
 import autograd as ag
 import nn
+from autograd.compiler.program import Program
 from autograd.deferred.recorder import THREAD, Recorder
 
 VERSION = version("valuegrad")
@@ -105,10 +107,14 @@ def backward_step(model, weights, _statistics, *data):
 
 
 def warm_up(form, function, arguments):
-    """Call until deferred evaluation has compiled all that it will, if this form has that."""
-    if form not in ("ag.grad", "backward", "nn") or not THREAD.recorder.passes:
-        return False
+    """Call until all is compiled that will be. Returns whether that took any calls."""
     start = time.perf_counter()
+    if form not in ("ag.grad", "backward", "nn") or not THREAD.recorder.passes:
+        gc.collect()
+        waiting = [each for each in gc.get_objects() if type(each) is Program and each.is_waiting]
+        while any(p.is_waiting for p in waiting) and time.perf_counter() < start + LONGEST_WARM_UP:
+            function(*arguments)
+        return bool(waiting)
     while THREAD.recorder.good_passes < 3 and time.perf_counter() < start + LONGEST_WARM_UP:
         function(*arguments)
     end = time.perf_counter() + (time.perf_counter() - start) * 2  # reads and steps come later

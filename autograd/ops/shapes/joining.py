@@ -16,7 +16,6 @@ from autograd.ops.shapes.reshaping import reshape
 from autograd.util.arrays import as_real
 from autograd.util.purity import pure
 
-
 _SEQUENCES = list, tuple
 
 
