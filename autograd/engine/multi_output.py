@@ -45,6 +45,7 @@ def results(node: Node, tags: int, pick: Primitive) -> tuple[Any, ...]:
     for at, data in enumerate(node.out):
         own_tags = tags if is_float(data) else tags & TRACED
         part = Node(pick, [node], [None], {"at": at, "of": len(node.out)}, data, own_tags)
-        part.order, part.scope = node.order + 0.5, node.scope  # as old as the node, whenever made
+        # As old as the node, whenever made. With ties, two traces of one function could differ.
+        part.order, part.scope = node.order + (at + 1) / (len(node.out) + 1), node.scope
         values.append(value_of(data, part, own_tags) if own_tags else np.copy(data)[()])
     return tuple(values)

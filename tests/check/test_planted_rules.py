@@ -18,6 +18,7 @@ from autograd.testing.factory import for_calls
 from autograd.testing.strategies import REAL, Form
 from tests.ops.entries import Entry
 from tests.ops.test_coverage import ENTRIES
+from tests.ops.test_loops import twice
 
 RULES = [
     (name, position)
@@ -33,6 +34,7 @@ RARE = [
         lambda x, y: np.where(x > y, x, y).astype(np.float32),
         lambda x, y: np.heaviside(x, y) + np.hypot(x, y),
         lambda x, y: ag.grad(lambda a: np.sum(ag.grad(np.linalg.det)(a) ** 2))(x @ y.T),
+        ag.checkpoint(twice),  # which keeps a check from unrolling the loop
     )
 ]
 

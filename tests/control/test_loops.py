@@ -303,6 +303,10 @@ def test_row_dependence(derivative):
     assert running in ("mixed", "unknown")
 
 
+def test_a_loops_results_are_traced_in_one_order():
+    assert {ag.row_dependence(Recurrent(), normal(6, 4, 2)) for _ in range(12)} == {"rows"}
+
+
 def test_rows_that_share_a_test_are_not_independent():
     def halved(X):
         return ag.while_loop(lambda X: X.max() > 1, lambda X: X / 2, X)
