@@ -6,7 +6,7 @@ from autograd.check.comparison import Function
 from autograd.core.value import Value
 from autograd.engine.types import Operand
 from autograd.transforms.arguments import Argnums, select
-from autograd.util.arrays import as_floats, as_real, dtype_of
+from autograd.util.arrays import as_floats, as_numbers, dtype_of
 from autograd.util.names import argument_names
 from autograd.util.trees import replaced
 
@@ -44,4 +44,4 @@ def _numbers(leaf: object) -> Any:
     if isinstance(leaf, Value):
         return leaf._resolve()._data
     is_numeric = isinstance(leaf, int | float | complex | list) or hasattr(leaf, "__array__")
-    return as_real(leaf) if is_numeric and not isinstance(leaf, str) else None
+    return as_numbers(leaf) if is_numeric and not isinstance(leaf, str) else None

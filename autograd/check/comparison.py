@@ -12,7 +12,7 @@ from autograd.engine.types import Operand
 from autograd.tracing.graph import GuardFailed
 from autograd.transforms.forward import transposed
 from autograd.transforms.tape import Tape
-from autograd.util.arrays import is_float
+from autograd.util.arrays import is_inexact
 
 Function = Callable[..., Any]
 ENTRIES = 100  # so many inputs, and as many results, are taken one by one
@@ -66,7 +66,7 @@ def signed(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
 
 def cotangents_for(outputs: Sequence[Any], seed: int) -> list[Any]:
     rng = np.random.default_rng(seed)
-    return [signed(rng, y.shape).astype(y.dtype)[()] if is_float(y) else None for y in outputs]
+    return [signed(rng, y.shape).astype(y.dtype)[()] if is_inexact(y) else None for y in outputs]
 
 
 def gradient_of(function: Function, seed: int) -> Function:
@@ -248,7 +248,7 @@ def _patterns(arrays: Sequence[Any], entries: int, draw: Function) -> list[Patte
     """Each entry of the smallest arrays, as far as `entries` goes, and draws for the others."""
     patterns = []
     for at in sorted(range(len(arrays)), key=lambda at: arrays[at].size):
-        if is_float(x := arrays[at]):
+        if is_inexact(x := arrays[at]):
             entries -= x.size
             if entries >= 0 or x.size <= DIRECTIONS:
                 patterns += [Pattern(at, entry) for entry in np.ndindex(x.shape)]

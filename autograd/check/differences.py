@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from autograd.util.precision import wide
+
 EPSILON = np.finfo(np.float64).eps
 RATIO = 3.7  # of one step to the next. Powers of two would fall in with rounding, and hide it.
 WINDOW = 4  # neighbouring steps that make one estimate
@@ -15,9 +17,13 @@ FIRST_STEP = 2.0**-6  # relative to the number that is moved
 def moved(point: Sequence[Any], direction: Sequence[Any], step: float) -> list[Any]:
     """The arrays of `point`, a step further along `direction`, where None is zero."""
     return [
-        x if v is None else np.asarray(np.asarray(x, np.float64) + step * np.asarray(v, np.float64))
+        x if v is None else np.asarray(_widened(x) + step * _widened(v))
         for x, v in zip(point, direction)
     ]
+
+
+def _widened(x: Any) -> np.ndarray:
+    return np.asarray(x, wide(np.asarray(x).dtype))
 
 
 def extrapolated(coarse: np.ndarray, fine: np.ndarray, shrinkage: float) -> np.ndarray:

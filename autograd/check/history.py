@@ -13,7 +13,7 @@ from autograd.engine.traits import Family
 from autograd.engine.types import Operand
 from autograd.tracing.graph import Step
 from autograd.tracing.trace import record
-from autograd.util.arrays import is_float
+from autograd.util.arrays import is_inexact
 
 
 @dataclasses.dataclass(eq=False)
@@ -59,7 +59,7 @@ class CallLog:
             out = step.op.forward(*[x.data for x in args], **step.kwargs)
             varies = step.op.differentiable and any(x.varies for x in args)
             parts = out if type(out) is tuple else [out]
-            results = [Datum(y, varies and is_float(y)) for y in parts]
+            results = [Datum(y, varies and is_inexact(y)) for y in parts]
         self.calls.append(Call(step, args, results, self.log.of_step(step)))
         return tuple(results) if type(out) is tuple else results[0]
 

@@ -19,7 +19,7 @@ from autograd.engine.traits import Family, MaskRule
 from autograd.engine.types import Operand
 from autograd.transforms.arguments import Argnums
 from autograd.transforms.tape import Tape
-from autograd.util.arrays import filled_like, is_float
+from autograd.util.arrays import filled_like, is_inexact
 from autograd.util.trees import replaced
 
 
@@ -70,7 +70,7 @@ def find_nan(function: Function, *args: object, argnums: Argnums | None = None) 
 
     def results_and_gradient(*point: Operand) -> tuple[list[Any], list[Any]]:
         tape = Tape(arguments, point)
-        ones = [filled_like(y, 1) if is_float(y) else None for y in tape.outputs]
+        ones = [filled_like(y, 1) if is_inexact(y) else None for y in tape.outputs]
         return tape.outputs, tape.pull(ones)
 
     with no_grad(), np.errstate(all="ignore"):
@@ -153,7 +153,7 @@ def _used(call: Call, spoilt: list[Any], suspects: list[Any]) -> list[Any]:
 
 
 def _not_finite(data: ArrayLike) -> np.ndarray:
-    return np.asarray(~np.isfinite(data) if is_float(data) else False)
+    return np.asarray(~np.isfinite(data) if is_inexact(data) else False)
 
 
 def _gathered(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

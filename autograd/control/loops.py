@@ -21,6 +21,7 @@ from autograd.tracing.noise import IS_MAPPING
 from autograd.tracing.state.observer import Observer
 from autograd.tracing.trace import current_trace
 from autograd.transforms.wrapper import calls_at_once
+from autograd.util.arrays import is_inexact
 from autograd.util.names import place
 from autograd.util.trees import NAMESPACE, Structure, flatten_arguments, flatten_results
 
@@ -194,7 +195,7 @@ class Carry:
             may_change = at in self.weak and np.can_cast(old.dtype, new.dtype, "same_kind")
             if new.shape == old.shape and new.dtype != old.dtype and may_change:
                 self.leaves[at], is_promoted = self._given[at].astype(new.dtype), True
-                self.weak -= {at} if new.dtype.kind == "f" else set()
+                self.weak -= {at} if is_inexact(new) else set()
             elif (new.shape, new.dtype) != (old.shape, old.dtype):
                 raise TypeError(
                     f"carry{place(path)} changes from {_kind(old)} to {_kind(new)}. Start it with "

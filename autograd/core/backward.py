@@ -12,7 +12,7 @@ from numpy import float64, ndarray
 from autograd.core import hooks
 from autograd.core.mode import ALL_TAGS, MODE
 from autograd.core.node import Args, Node
-from autograd.util.arrays import as_floats, dtype_of, filled_like, shape_of
+from autograd.util.arrays import as_floats, dtype_of, filled_like, refuse_complex, shape_of
 from autograd.util.fast_numpy import unbroadcast
 
 Step = Callable[[Node, Any], None]
@@ -36,6 +36,7 @@ def seed(shape: tuple[int, ...], dtype: np.dtype, cotangent: Any) -> Any:
             "Reduce it with np.sum, or pass a cotangent of that shape."
         )
     if cotangent is None:
+        refuse_complex(dtype, "backward()")
         return np.ones(shape, dtype) if shape else dtype.type(1)
     g = as_floats(cotangent).astype(dtype, copy=False)[()]
     if g.shape != shape:

@@ -11,7 +11,7 @@ from autograd.core.value import Value, as_visible, value_of
 from autograd.util.arrays import SMALL
 
 Rule = Callable[..., Any]
-_NUMBERS = {float, int, float64, float32}
+_NUMBERS = {float, int, float64, float32, complex}
 
 
 class Primitive:

@@ -17,7 +17,7 @@ from autograd.errors import NotDifferentiableError
 from autograd.tracing.state.closures import Closure
 from autograd.transforms.forward import TRANSPOSING
 from autograd.transforms.substitution import substitutes_of, with_substitutes
-from autograd.util.arrays import as_real, is_float, or_zeros, shape_of
+from autograd.util.arrays import as_numbers, is_inexact, or_zeros, shape_of
 from autograd.util.call_site import IS_CHECKING
 from autograd.util.refusals import ignoring_refusals
 from autograd.util.trees import leaves, tree_map
@@ -51,7 +51,7 @@ def _accepted(result: Any, source: str) -> Any:
     if isinstance(result, Value):
         raise TypeError(f"{source} returned a Value: pass each Value that it uses as an argument.")
     try:
-        return np.array(as_real(result))[()]
+        return np.array(as_numbers(result))[()]
     except TypeError as error:
         raise TypeError(f"{source} did not return real numbers. {error}") from error
 
@@ -102,7 +102,7 @@ class CustomRule:
 
     def _check_linear(self, parts: Any, g: Any, out: Any, args: Any, kwargs: Any) -> None:
         """A heuristic: a far larger cotangent of the other sign shows most rules that clip."""
-        far = tree_map(lambda g: g * _PROBE_SCALE if is_float(g) else g, g)
+        far = tree_map(lambda g: g * _PROBE_SCALE if is_inexact(g) else g, g)
         for part, scaled in zip(leaves(parts), leaves(self._run(far, out, args, kwargs))):
             gaps = np.abs(scaled / _PROBE_SCALE - part)
             size = np.max(np.where(np.isfinite(gaps), np.abs(part), 0), initial=0)

@@ -100,6 +100,7 @@ class Custom(Operation):
     def __copy__(self) -> Custom:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
+        twin.original = twin
         return twin
 
     def _for_replays(self) -> Custom:
@@ -114,6 +115,9 @@ class Custom(Operation):
     def record(self, node: Node, mode: Mode) -> Any:
         node.op = self if self.is_stale or not node.tags else self._with_present_state()
         return super().record(node, mode)
+
+    def _for_complex(self) -> Operation:
+        return self._with_present_state() if not self.is_stale else self
 
     def _with_present_state(self) -> Custom:
         """A copy whose rules run only while what they close over is as it is now."""
@@ -151,6 +155,7 @@ class _Unruled(Custom):
             )
 
         vars(self).update(vars(op))
+        self.original = self
         rules = [*op.rules, *[None] * (position + 1 - len(op.rules))]
         self.rules = (*rules[:position], refuse, *rules[position + 1 :])
         self.reads = declared_reads(self.rules, None, None)

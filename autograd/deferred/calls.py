@@ -23,7 +23,7 @@ from autograd.engine.traits import Family
 from autograd.ops.indexing.primitives import getitem, take
 from autograd.tracing.graph import Slot, Step, guard
 from autograd.tracing.trace import record
-from autograd.util.arrays import made_up
+from autograd.util.arrays import is_inexact, made_up
 from autograd.util.purity import IS_TRIAL
 from autograd.util.refusals import ignoring_refusals
 from autograd.util.trees import leaves
@@ -167,7 +167,7 @@ def _numbers(result: Any) -> Any:
 
 def _as_given(part: Any, data: Any) -> Any:
     """NumPy's own methods and functions would not check what ours do."""
-    is_plain = part is NUMBER or (type(part) is tuple and part[3] is None) or data.dtype.kind != "f"
+    is_plain = part is NUMBER or (type(part) is tuple and part[3] is None) or not is_inexact(data)
     return data if is_plain else constant(data)
 
 

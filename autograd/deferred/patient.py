@@ -41,7 +41,7 @@ def patient_jit(function: Callable[..., Any]) -> Callable[..., Any]:
                 due = _calls_that_pay(function, Invocation(args, kwargs))
             elif calls > due:
                 result, checksum = compiled(*args, **kwargs)
-                if math.isfinite(checksum):
+                if math.isfinite(abs(checksum)):
                     return result
         return function(*args, **kwargs)
 
@@ -50,7 +50,7 @@ def patient_jit(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _with_checksum(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
     result = function(*args, **kwargs)
-    return result, sum(np.sum(y) for y in leaves(result) if isinstance(y, np.ndarray | np.floating))
+    return result, sum(np.sum(y) for y in leaves(result) if isinstance(y, np.ndarray | np.inexact))
 
 
 def _calls_that_pay(function: Callable[..., Any], call: Invocation) -> int:

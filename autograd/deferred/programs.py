@@ -59,7 +59,7 @@ class Use:
         if not outputs:
             return None
         result = outputs[0]
-        if not math.isfinite(np.vdot(result, result) if result.shape else result):
+        if not math.isfinite(abs(np.vdot(result, result) if result.shape else result)):
             backlog.replay(last if last.kind else last.parent)  # NumPy warns, if it has cause to
         return outputs
 

@@ -51,7 +51,19 @@ MAX_VIEWS = 16  # of views, since those are followed by recursion
 MAX_BACKLOGS = 32  # in one pass
 MAX_COPIED = 1 << 24  # elements, by the writes in one backlog
 
-_SETTINGS = (str, bool, int, float, type(None), type(...), type, np.dtype, np.integer, np.bool_)
+_SETTINGS = (
+    str,
+    bool,
+    int,
+    float,
+    complex,
+    type(None),
+    type(...),
+    type,
+    np.dtype,
+    np.integer,
+    np.bool_,
+)
 _NO_BACKLOG = type(None)
 _UNSEEN = _NO_BACKLOG, 0
 _WORDS = {int, bool, str, type(None), type(...)}
@@ -349,7 +361,7 @@ def _part(arg: Any, backlog: Backlog, hidden: int) -> Any:
         if is_ours and (arg.is_current() if kind is DeferredView else arg._alias is None):
             return arg.prefix
         raise CannotDefer
-    elif kind is ndarray and arg.dtype.kind in "fiub" and arg.dtype.isnative:
+    elif kind is ndarray and arg.dtype.kind in "fiubc" and arg.dtype.isnative:
         if arg.size > SMALL and not arg.flags.forc and (found := _distinct_numbers(arg)):
             parts = (
                 _part(found[0], backlog, hidden),
@@ -363,7 +375,7 @@ def _part(arg: Any, backlog: Backlog, hidden: int) -> Any:
             return input_at(at)
         backlog.originals[id(arg)] = weakref.ref(arg), len(backlog.inputs)
         data, node, tags = arg.copy("K") if arg.flags.forc else snapshot(arg), None, None
-    elif kind is float64 or issubclass(kind, np.floating):
+    elif kind is float64 or issubclass(kind, np.inexact):
         data, node, tags = arg, None, None
     elif kind is tuple or kind is slice or (kind is list and not is_list_of_numbers(arg[64:65])):
         items = (arg.start, arg.stop, arg.step) if kind is slice else arg
@@ -371,7 +383,7 @@ def _part(arg: Any, backlog: Backlog, hidden: int) -> Any:
             return _words(kind, *items)
         return Nested(kind, tuple([_part(item, backlog, hidden) for item in items]))
     elif issubclass(kind, _SETTINGS):
-        return Fixed(kind, arg, arg.hex() if kind is float else "")
+        return Fixed(kind, arg, repr(arg) if kind in (float, complex) else "")
     else:
         raise CannotDefer
     backlog.inputs.append(data)

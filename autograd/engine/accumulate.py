@@ -9,7 +9,7 @@ import numpy as np
 from autograd.core.backward import Totals
 from autograd.core.node import Node
 from autograd.util.arrays import shape_of
-from autograd.util.precision import loses_digits
+from autograd.util.precision import loses_digits, wide
 
 
 class SparseUpdate(NamedTuple):
@@ -35,7 +35,7 @@ class Accumulator(Totals):
 
     def add(self, node: Node, part: Any, like: Any, child: Node | None) -> None:
         total = self.get(node)
-        if total is not None and like is not None and like.dtype.itemsize < 8:
+        if total is not None and like is not None and like.dtype.char in "efF":
             total = self._count_terms(node, part, like.dtype)
         if type(part) is not SparseUpdate:
             return Totals.add(self, node, part, like, child)
@@ -64,5 +64,5 @@ class Accumulator(Totals):
         terms = self.terms[id(node)] = self.terms.get(id(node), 1) + more
         if loses_digits(dtype, terms) and id(node) not in self.widened:
             self.widened[id(node)], self.is_plain = dtype, False
-            self[node] = self[node].astype(np.float64)
+            self[node] = self[node].astype(wide(dtype))
         return self[node]

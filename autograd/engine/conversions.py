@@ -7,6 +7,7 @@ from autograd.core.mode import MODE, TRACED
 from autograd.core.value import Value
 from autograd.engine.remedies import remedy_for_conversion
 from autograd.errors import drops_gradient
+from autograd.util.arrays import is_inexact
 
 
 class InCustomRule(Interceptor):
@@ -33,7 +34,7 @@ def read_guarded(value: Value) -> Any:
 def read_if_constant(value: Value, how: str, remedy: str | None = None) -> Any:
     """The numbers, provided that no gradient is lost with them."""
     value = value._resolve()
-    if value._tags & MODE.get().visible & ~TRACED and value.dtype.kind == "f":
+    if value._tags & MODE.get().visible & ~TRACED and is_inexact(value):
         raise drops_gradient(how, remedy or remedy_for_conversion(how.endswith("(v)")))
     return read_guarded(value)
 

@@ -84,7 +84,7 @@ def has_nan(found: Gradients, floor: float = -1) -> bool:
     """Whether a NaN has reached a leaf, or a node at the floor."""
     ends = [g for node, g in found.items() if node.op is None or node.order <= floor]
     flat = [g.ravel("K") for g in ends if g is not None]
-    return any(math.isnan(np.vdot(g, g)) for g in flat)  # squares never cancel
+    return any(math.isnan(abs(np.vdot(g, g))) for g in flat)  # squares never cancel
 
 
 class MaskDemand:
@@ -124,7 +124,8 @@ class MaskStep:
     """Propagates a mask backward through one node, whose rules take `(g, *rest)`."""
 
     def __init__(self, node: Node, mask: Any, rest: Args, moved: Any) -> None:
-        self.op, self.node, self.mask, self.call = operation_of(node), node, mask, rest
+        self.op: Any = node.op
+        self.node, self.mask, self.call = node, mask, rest
         self.moved = moved  # the masks of all the arguments, where a joint rule gives them
         scales = mask is not None and self.op.mask_rule is MaskRule.SCALES
         self.kept = self._reached() if scales else None

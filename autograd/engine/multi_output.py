@@ -10,7 +10,7 @@ from autograd.core.mode import TRACED
 from autograd.core.node import Node
 from autograd.core.primitive import Primitive
 from autograd.core.value import value_of
-from autograd.util.arrays import is_float
+from autograd.util.arrays import is_inexact
 
 
 class MultiCotangent(tuple[Any, ...]):
@@ -43,7 +43,7 @@ def results(node: Node, tags: int, pick: Primitive) -> tuple[Any, ...]:
     """A Value for each result of the node."""
     values, node.keeps_grad = [], False
     for at, data in enumerate(node.out):
-        own_tags = tags if is_float(data) else tags & TRACED
+        own_tags = tags if is_inexact(data) else tags & TRACED
         part = Node(pick, [node], [None], {"at": at, "of": len(node.out)}, data, own_tags)
         # As old as the node, whenever made. With ties, two traces of one function could differ.
         part.order, part.scope = node.order + (at + 1) / (len(node.out) + 1), node.scope

@@ -18,8 +18,8 @@ from autograd.engine.conversions import read_guarded
 from autograd.engine.multi_output import MultiCotangent, results
 from autograd.engine.saving import declared_reads, save
 from autograd.engine.traits import Family, MaskRule
-from autograd.errors import UnsupportedError, escaped
-from autograd.util.arrays import as_real, is_float
+from autograd.errors import UnsupportedError, escaped, unsupported
+from autograd.util.arrays import as_numbers, is_complex, is_inexact
 from autograd.util.overrides import overrides_arithmetic
 from autograd.util.refusals import noted
 
@@ -61,6 +61,10 @@ class Operation(Primitive):
         self.allows_fast_path = self.differentiable and not self.is_opaque
         self.discards = mask_rule in (MaskRule.SELECTS, MaskRule.DELEGATES)
         self.reads = declared_reads(self.rules, vjp, reach)
+        # It with the rules for complex numbers, if it has any: see `ops/complex_rules.py`.
+        is_linear = mask_rule in (MaskRule.PASSES, MaskRule.MOVES, MaskRule.SELECTS)
+        self.on_complex: Operation | None = self if is_linear else None
+        self.original = self
 
     def __repr__(self) -> str:
         return f"<primitive {self.name}>"
@@ -82,20 +86,26 @@ class Operation(Primitive):
 
     def record(self, node: Node, mode: Mode) -> Any:
         out = node.out
-        has_floats = (
-            out.dtype.kind == "f" if type(out) is ndarray else type(out) is tuple or is_float(out)
-        )
-        if not (has_floats and self.differentiable):
+        is_real = type(out) is ndarray and out.dtype.kind == "f"
+        if not (self.differentiable and (is_real or type(out) is tuple or is_inexact(out))):
             node.tags &= TRACED
+        elif not is_real and _has_complex(node):
+            node.out = np.complex128(out) if type(out) is complex else out  # as from 1j * np.pi
+            node.op = self._for_complex()
         if not node.tags:
-            return _untracked(out, node.args, mode) if any(node.parents) else out
+            return _untracked(node.out, node.args, mode) if any(node.parents) else node.out
         if node.tags & TRACED:
             if mode.recorder is None:
                 raise escaped()
             mode.recorder.recorded(node)
         out = node.out
-        save(node, self.reads, mode)
+        save(node, node.op.reads, mode)  # type: ignore[union-attr]
         return self.as_value(out, node, node.tags)
+
+    def _for_complex(self) -> Operation:
+        if self.on_complex is None:
+            raise unsupported(f"{self.name} of complex numbers")
+        return self.on_complex
 
     def as_value(self, data: Any, node: Node, tags: int) -> Any:
         return results(node, tags, pick) if type(data) is tuple else value_of(data, node, tags)
@@ -115,23 +125,28 @@ class Operation(Primitive):
         return self.vjp(g, *rest, masks=mask, wanted=wanted, **node.kwargs)
 
 
+def _has_complex(node: Node) -> bool:
+    several = type(node.out) is tuple
+    return any(map(is_complex, [*node.out, *node.args] if several else [node.out]))
+
+
 def _untracked(out: Any, data: Args, mode: Mode) -> Any:
     """Wrap a result that needs no gradient. It stays a Value if Values may be assigned into it."""
     if type(out) is tuple:
         return tuple([_untracked(part, data, mode) for part in out])
-    if is_float(out) and not mode.gives_arrays:
+    if is_inexact(out) and not mode.gives_arrays:
         return constant(out)
     shared = type(out) is ndarray and (out.base is not None or any(out is d for d in data))
     return out.copy("K") if shared else out
 
 
 def operand(arg: Any) -> Any:
-    """A Value, number or real array for anything array-like, such as a list that holds Values."""
+    """A Value, number or array for anything array-like, such as a list that holds Values."""
     if (type(arg) is ndarray and arg.dtype in CLEAN_DTYPES) or isinstance(arg, Value):
         return arg
     if isinstance(arg, list | tuple):
         return hooks.join_values(arg)
-    real = as_real(arg)
+    real = as_numbers(arg)
     if overrides_arithmetic(arg):
         raise noted(
             UnsupportedError(
@@ -144,7 +159,7 @@ def operand(arg: Any) -> Any:
 
 def operation_of(node: Node) -> Operation:
     assert isinstance(node.op, Operation)
-    return node.op
+    return node.op.original
 
 
 def builtin(forward: Rule, *rules: Rule | None, name: str, **traits: Any) -> Operation:

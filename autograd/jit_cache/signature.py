@@ -18,7 +18,7 @@ from autograd.tracing.graph import Spec
 from autograd.tracing.noise import sources, tracing_draws, with_draws
 from autograd.tracing.trace import IMMUTABLE, Recording, current_trace, is_users_leaf
 from autograd.transforms.forward import TRANSPOSING
-from autograd.util.arrays import as_real, shape_of
+from autograd.util.arrays import as_numbers, shape_of
 from autograd.util.trees import constant_leaves, flatten_arguments, is_list_of_numbers, replaced
 
 
@@ -71,7 +71,7 @@ class Invocation:
             if _is_array(leaf) or (
                 as_arrays and (is_list_of_numbers(leaf) or has_own_meaning(leaf))
             ):
-                data = leaf if isinstance(leaf, Value) else as_real(leaf)
+                data = leaf if isinstance(leaf, Value) else as_numbers(leaf)
                 self.traced.append(position)
                 self.inputs.append(data)
                 numbers = getattr(data, "_data", data)

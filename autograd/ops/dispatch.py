@@ -17,6 +17,7 @@ from autograd.engine.types import Function
 from autograd.errors import drops_gradient, unsupported
 from autograd.ops.python_floats import as_numpy_float
 from autograd.tracing.trace import current_trace
+from autograd.util.arrays import is_inexact
 from autograd.util.scopes import SCOPE, Scope
 from autograd.util.trees import leaves, tree_map
 
@@ -48,7 +49,7 @@ def as_array(x: object) -> Any:
 def floating(x: object) -> Any:
     """`as_array`, with integers and booleans as float64."""
     x = as_array(x)
-    return x if x.dtype.kind == "f" else x.astype(np.float64)
+    return x if is_inexact(x) else x.astype(np.float64)
 
 
 def implements(*functions: Any, arrays: int = 1, view: bool = False) -> Function:
@@ -196,7 +197,7 @@ def _is_tracked(tree: object) -> bool:
     """Whether anything in the tree is a Value that a gradient may flow through."""
     visible = MODE.get().visible & ~TRACED
     values = [leaf._resolve() for leaf in leaves(tree) if isinstance(leaf, Value)]
-    return any(value._tags & visible and value.dtype.kind == "f" for value in values)
+    return any(value._tags & visible and is_inexact(value) for value in values)
 
 
 def _without_gradient(function: Function, what: str, args: Sequence[Any], kwargs: Any) -> Any:

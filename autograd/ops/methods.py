@@ -34,7 +34,7 @@ Method = Callable[..., Any]
 
 
 # The types that have no labels to align.
-POSITIONAL = {Value, PythonFloat, np.ndarray, float, int, np.float64, np.float32}
+POSITIONAL = {Value, PythonFloat, np.ndarray, float, int, np.float64, np.float32, complex}
 
 
 def _unary(ufunc: np.ufunc) -> Method:
@@ -264,8 +264,8 @@ class ArrayMethods:
     flat = property(Flat, lambda self, new: Flat(self).__setitem__(..., new))
     T = property(_like(np.transpose))
     mT = property(_like(np.matrix_transpose))
-    real = property(_like(np.real))
-    imag = property(_like(np.imag))
+    real = property(_like(np.real), lambda self, new: self.real.__setitem__(..., new))
+    imag = property(_like(np.imag), assignment.set_imaginary_part)
 
     __neg__ = _unary(np.negative)
     __pos__ = _unary(np.positive)

@@ -6,6 +6,6 @@
 """
 
 from autograd.testing.factory import check_operation
-from autograd.testing.strategies import BOOLEAN, INTEGER, POSITIVE, REAL, Domain, Form
+from autograd.testing.strategies import BOOLEAN, COMPLEX, INTEGER, POSITIVE, REAL, Domain, Form
 
-__all__ = ["BOOLEAN", "INTEGER", "POSITIVE", "REAL", "Domain", "Form", "check_operation"]
+__all__ = ["BOOLEAN", "COMPLEX", "INTEGER", "POSITIVE", "REAL", "Domain", "Form", "check_operation"]

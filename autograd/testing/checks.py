@@ -16,7 +16,8 @@ from autograd.core.value import constant
 from autograd.engine.types import Array, Operand
 from autograd.testing.differences import slope
 from autograd.testing.strategies import Example
-from autograd.util.arrays import is_float
+from autograd.util.arrays import is_complex, is_inexact, real_dtype
+from autograd.util.precision import wide
 from autograd.util.trees import replaced
 
 # Allowed error, relative to the largest number compared (or to 1), by the narrowest float in play.
@@ -30,15 +31,16 @@ class Case:
 
     def __init__(self, function: Function, reference: Function, call: Example) -> None:
         self.function, self.reference, self.call = function, reference, call
-        self.varying = [at for at in call.chosen if is_float(call.args[at])]
+        self.varying = [at for at in call.chosen if is_inexact(call.args[at])]
         self.point = [call.args[at] for at in self.varying]
         self.expected = ag.leaves(reference(*call.args, **call.keywords))
-        floats = [np.asarray(x) for x in (*call.args, *self.expected) if is_float(x)]
-        self.width = min([8, *[x.itemsize for x in floats]])
-        self.differentiable = bool(self.point) and any(map(is_float, self.expected))
+        floats = [np.asarray(x) for x in (*call.args, *self.expected) if is_inexact(x)]
+        self.width = min([8, *[real_dtype(x.dtype).itemsize for x in floats]])
+        self.differentiable = bool(self.point) and any(map(is_inexact, self.expected))
+        self.has_no_jacobian = all(any(map(is_complex, x)) for x in (self.point, self.expected))
         rng = np.random.default_rng(call.seed)
-        self.direction = [signed(rng, x.shape).astype(x.dtype) for x in self.point]
-        self.weights = [signed(rng, (2, *np.shape(y))) for y in self.expected]
+        self.direction = [_drawn(rng, x.shape, x).astype(x.dtype) for x in self.point]
+        self.weights = [_drawn(rng, (2, *np.shape(y)), y) for y in self.expected]
 
     def arguments(self, point: Sequence[Operand]) -> list[Any]:
         return replaced(self.call.args, self.varying, point)
@@ -61,17 +63,20 @@ class Case:
     def score(self, results: list[Any]) -> Operand:
         """One number from all the results. It is curved, so that cotangents vary too."""
         terms = zip(results, self.weights)
-        return sum(np.sum(y * (a + b * y / 4)) for y, (a, b) in terms if is_float(y))
+        return sum(np.sum(y * (a + b * y / 4)).real for y, (a, b) in terms if is_inexact(y))
 
     def loss(self, *point: Operand) -> Any:
         return self.score(self.results(*point))
 
     def floats(self, *point: Operand) -> list[Any]:
         """The results that have a derivative."""
-        return [y for y in self.results(*point) if is_float(y)]
+        return [y for y in self.results(*point) if is_inexact(y)]
 
     def reference_results(self, *point: Operand) -> list[Any]:
-        args = [np.asarray(x, np.float64) if is_float(x) else x for x in self.arguments(point)]
+        args = [
+            np.asarray(x, wide(np.result_type(x))) if is_inexact(x) else x
+            for x in self.arguments(point)
+        ]
         return ag.leaves(self.reference(*args, **self.call.keywords))
 
     def reference_loss(self, *point: Operand) -> Any:
@@ -81,7 +86,7 @@ class Case:
         """The slope of all of `floats` along `direction`, as one vector."""
 
         def flat(*point: Operand) -> Array:
-            return ag.flatten([y for y in self.reference_results(*point) if is_float(y)])[0]
+            return ag.flatten([y for y in self.reference_results(*point) if is_inexact(y)])[0]
 
         return slope(flat, self.point, self.direction)
 
@@ -99,7 +104,7 @@ class Case:
         actual, expected = ag.leaves(actual), ag.leaves(expected)
         _assert_alike(what, actual, expected)
         for ours, theirs in zip(actual, expected):
-            _assert_close(what, _plain(ours), theirs, ROUNDING[self.width] * is_float(theirs))
+            _assert_close(what, _plain(ours), theirs, ROUNDING[self.width] * is_inexact(theirs))
 
     def assert_near(
         self, what: str, actual: ArrayLike, differenced: ArrayLike, scale: float = 1
@@ -132,10 +137,10 @@ def first_derivative(case: Case) -> None:
         along = [u * (u is v) for u in case.direction]
         expected = slope(case.reference_loss, case.point, along)
         scale = max(size, np.max(np.abs(g), initial=1))
-        case.assert_near(f"The derivative for argument {at}", np.sum(g * v), expected, scale)
+        case.assert_near(f"The derivative for argument {at}", _inner(g, v), expected, scale)
 
     values = [ag.Value(x) for x in case.point]
-    (case.loss(*values) + sum(0 * np.sum(x) for x in values)).backward()
+    (case.loss(*values) + sum(0 * np.sum(x).real for x in values)).backward()
     case.assert_same("The gradient from backward", [x.grad for x in values], gradient)
 
 
@@ -143,7 +148,7 @@ def second_derivative(case: Case) -> None:
     """The gradient of the gradient agrees with finite differences of the gradient."""
 
     def along(*point: Operand) -> Operand:
-        return sum(np.sum(g * v) for g, v in zip(case.gradient(*point), case.direction))
+        return sum(_inner(g, v) for g, v in zip(case.gradient(*point), case.direction))
 
     actual = ag.grad(along, tuple(range(len(case.point))))(*case.point)
     _assert_alike("The second derivative", actual, case.point)
@@ -153,15 +158,15 @@ def second_derivative(case: Case) -> None:
 def forward_mode(case: Case) -> None:
     """`jvp` agrees with finite differences, and with `vjp`: <u, Jv> = <Jᵀu, v>."""
     results, tangents = ag.jvp(case.floats, tuple(case.point), tuple(case.direction))
-    case.assert_same("The value from jvp", results, list(filter(is_float, case.expected)))
+    case.assert_same("The value from jvp", results, list(filter(is_inexact, case.expected)))
     _assert_alike("The tangent", tangents, results)
     pushed = ag.flatten(tangents)[0]
     case.assert_near("The tangent", pushed, case.reference_tangent())
 
-    u = [a for y, (a, _) in zip(case.expected, case.weights) if is_float(y)]
+    u = [a for y, (a, _) in zip(case.expected, case.weights) if is_inexact(y)]
     pulled = ag.vjp(case.floats, *case.point)[1](u)
-    left = ag.flatten(u)[0] * pushed
-    right = ag.flatten(pulled)[0] * ag.flatten(case.direction)[0]
+    left = np.real(ag.flatten(u)[0].conj() * pushed)
+    right = np.real(ag.flatten(pulled)[0].conj() * ag.flatten(case.direction)[0])
     scale = max(1, np.sum(np.abs(left)), np.sum(np.abs(right)))
     _assert_close("<u, Jv>", np.sum(left), np.sum(right), ROUNDING[case.width], scale)
 
@@ -175,17 +180,24 @@ def hessian_product(case: Case) -> None:
 
 def reverse_jacobian(case: Case) -> None:
     """The Jacobian, times a direction, agrees with finite differences."""
+    if case.has_no_jacobian:
+        return
     products = []
     for y, blocks in zip(case.floats(*case.point), case.jacobian("reverse"), strict=True):
-        like = [np.empty(np.shape(y) + x.shape, x.dtype) for x in case.point]
+        like = [
+            np.empty(np.shape(y) + x.shape, np.result_type(x, 1j if is_complex(y) else 1))
+            for x in case.point
+        ]
         _assert_alike("The Jacobian", blocks, like)
-        products.append(sum(np.tensordot(J, v, v.ndim) for J, v in zip(blocks, case.direction)))
+        product = sum(np.tensordot(J, v.conj(), v.ndim) for J, v in zip(blocks, case.direction))
+        products.append(product if is_complex(y) else np.real(product))
     case.assert_near("The Jacobian", ag.flatten(products)[0], case.reference_tangent())
 
 
 def forward_jacobian(case: Case) -> None:
     """Both modes give the same Jacobian."""
-    case.assert_same("The forward Jacobian", *map(case.jacobian, ("forward", "reverse")))
+    if not case.has_no_jacobian:
+        case.assert_same("The forward Jacobian", *map(case.jacobian, ("forward", "reverse")))
 
 
 def batched(case: Case) -> None:
@@ -245,6 +257,16 @@ COSTLY_CHECKS: dict[Check, int] = {compiled: 1, compiled_batch: 1}
 FOR_ANY_CASE = {value, first_derivative, batched, compiled, compiled_batch}
 
 
+def _drawn(rng: np.random.Generator, shape: tuple[int, ...], like: Operand) -> np.ndarray:
+    real = signed(rng, shape)
+    return real + 1j * signed(rng, shape) if is_complex(like) else real
+
+
+def _inner(gradient: Operand, direction: Operand) -> Any:
+    """The slope along a direction, for complex numbers too."""
+    return np.sum(gradient * np.conj(direction)).real
+
+
 def _plain(x: Operand) -> np.ndarray:
     return np.asarray(x.data if isinstance(x, ag.Value) else x)
 
@@ -260,7 +282,7 @@ def _assert_alike(what: str, actual: Sequence[Operand], expected: Sequence[Opera
 def _assert_close(
     what: str, actual: ArrayLike, expected: ArrayLike, error: float, scale: float = 1
 ) -> None:
-    actual, expected = np.asarray(actual, np.float64), np.asarray(expected, np.float64)
+    actual, expected = (np.asarray(x, wide(np.asarray(x).dtype)) for x in (actual, expected))
     scale = np.max(np.abs(expected), initial=scale, where=np.isfinite(expected))
     if not np.allclose(actual, expected, rtol=0, atol=error * scale):
         raise AssertionError(f"{what} is\n{actual!r}\nbut should be\n{expected!r}")

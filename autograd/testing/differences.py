@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from autograd.check.differences import extrapolated, moved
+from autograd.util.precision import wide
 
 STEP = 2.0**-15
 
@@ -22,7 +23,8 @@ def slope(
     """
 
     def at(step: float) -> np.ndarray:
-        return np.asarray(function(*moved(point, direction, step)), np.float64)
+        result = np.asarray(function(*moved(point, direction, step)))
+        return result.astype(wide(result.dtype))
 
     coarse, fine = ((at(step) - at(-step)) / (2 * step) for step in (2 * STEP, STEP))
     return extrapolated(coarse, fine, 2**2)

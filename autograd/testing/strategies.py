@@ -14,10 +14,11 @@ CELLS = 1000
 
 
 class Domain(NamedTuple):
-    """The interval that an argument's elements come from. Only floats are differentiated.
+    """The interval that an argument's elements come from. Integers are not differentiated.
 
     Elements are midpoints of 1,000 equal cells, and no two in one call have the same cell. So
-    finite differences cross neither a tie nor a kink at a round number.
+    finite differences cross neither a tie nor a kink at a round number. Of a complex element,
+    that is the real part.
 
     >>> from autograd.testing import Domain, check_operation
     >>> check_operation(np.log1p, Domain(-0.9, 3))
@@ -31,10 +32,14 @@ class Domain(NamedTuple):
         numbers = np.asarray(self.low + (self.high - self.low) * (cells + 0.5) / CELLS)
         if self.kind is float:
             return numbers.astype(precision)
+        if self.kind is complex:  # off the real axis, along which functions have their cuts
+            parts = (0.25 + (cells * 37 % 101) / 101) * np.where(cells % 2, 1, -1)
+            return np.asarray(numbers + 1j * parts, np.promote_types(precision, np.complex64))
         return np.array(np.floor(numbers), self.kind)
 
 
 REAL = Domain(-2, 2)
+COMPLEX = Domain(-2, 2, complex)
 POSITIVE = Domain(0.25, 3)
 INTEGER = Domain(0, 8, int)
 BOOLEAN = Domain(0, 2, bool)
@@ -184,7 +189,11 @@ def calls(draw: st.DrawFn, domains: Sequence[Domain], forms: Forms) -> Example:
     if len(form.shapes) != len(domains):
         raise ValueError(f"There are {len(domains)} domains for {len(form.shapes)} shapes.")
     positions = range(len(domains))
-    one = draw(st.sampled_from([at for at in positions if domains[at].kind is float] or positions))
+    one = draw(
+        st.sampled_from(
+            [at for at in positions if domains[at].kind in (float, complex)] or positions
+        )
+    )
     chosen = tuple([at for at in positions if at == one or not draw(st.booleans())])
     seed = draw(st.integers(0, 2**16))
     args = []

@@ -7,7 +7,7 @@ import numpy as np
 
 from autograd.engine.operation import Operation, pick
 from autograd.engine.traits import Family
-from autograd.util.arrays import dtype_of, shape_of
+from autograd.util.arrays import dtype_of, is_complex, is_inexact, shape_of
 from autograd.util.per_thread import PerThread
 from autograd.util.scopes import SCOPE, Scope
 
@@ -48,6 +48,8 @@ class GuardFailed(Exception):
 
 
 def _equal(x: Any, expected: Any) -> Any:
+    if is_complex(x):
+        return _equal(np.real(x), np.real(expected)) & _equal(np.imag(x), np.imag(expected))
     same = np.equal(x, expected) & (np.signbit(x) == np.signbit(expected))
     return same | (np.isnan(x) & np.isnan(expected))
 
@@ -138,8 +140,8 @@ class Graph(NamedTuple):
         bits = [1 << position for position in range(len(self.inputs))]
         for step in self.steps:
             found = 0
-            is_float = type(step.spec) is list or step.spec.dtype.kind == "f"
-            if (step.op.differentiable and is_float) or not differentiable:
+            has_slope = type(step.spec) is list or is_inexact(step.spec)
+            if (step.op.differentiable and has_slope) or not differentiable:
                 for slot in _slots(step.args):
                     found |= bits[slot]
             bits.append(found)

@@ -22,7 +22,7 @@ class Costly(Operation):
             return (pretend if pretends else forward)(*args, **kwargs)
 
         super().__init__(either, [], name, may_fail=True, **traits)
-        self.allows_fast_path = False
+        self.allows_fast_path, self.on_complex = False, self
 
     def apply(self, *args: Any, **kwargs: Any) -> Any:
         trace = current_trace()

@@ -21,7 +21,7 @@ from autograd.engine.operation import operation_of, stop
 from autograd.engine.types import Operand
 from autograd.errors import ConversionError, UnsupportedError, escaped, untraceable
 from autograd.tracing.graph import Graph, Slot, Spec, Step, ancestors, guard
-from autograd.util.arrays import as_floats, as_real, dtype_of, float_dtype
+from autograd.util.arrays import as_floats, as_numbers, float_dtype, is_inexact
 from autograd.util.memory import snapshot
 from autograd.util.refusals import watching_refusals
 from autograd.util.trees import Structure, flatten_results
@@ -73,7 +73,7 @@ class Trace(Interceptor):
                 current = original._resolve()
             data = current._data
             is_live |= bool(current._tags & self.outside.visible & ~TRACED)
-        tags = TRACED | USER_TAG if is_live and dtype_of(data).kind == "f" else TRACED
+        tags = TRACED | USER_TAG if is_live and is_inexact(data) else TRACED
         placeholder = value_of(data, leaf(data, tags), tags)
         self._positions[id(placeholder)] = len(self.inputs)
         self.inputs.append(Input(original, placeholder, placeholder._node, Spec.of(data)))
@@ -330,7 +330,7 @@ def record(
         for position, y in enumerate(leaves):
             if isinstance(y, Value | np.ndarray):
                 leaves[position] = Slot(len(outputs))
-                outputs.append(y._resolve() if isinstance(y, Value) else snapshot(as_real(y)))
+                outputs.append(y._resolve() if isinstance(y, Value) else snapshot(as_numbers(y)))
             elif not isinstance(y, IMMUTABLE):
                 raise TypeError(
                     f"A traced function returned a {type(y).__name__}. Return arrays and numbers, "

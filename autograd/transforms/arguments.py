@@ -14,7 +14,8 @@ from autograd.errors import TraceError
 from autograd.ops.dispatch import as_array, floating
 from autograd.ops.python_floats import is_python_number
 from autograd.tracing.arguments import is_rearranged
-from autograd.util.arrays import as_floats, float_dtype, shape_of
+from autograd.util.arrays import as_floats, float_dtype, is_complex, shape_of
+from autograd.util.fast_numpy import unbroadcast
 from autograd.util.names import place
 from autograd.util.overrides import has_labels
 from autograd.util.trees import Structure, constant_leaves, flatten_arguments, replaced
@@ -104,6 +105,8 @@ def matching(what: str, tree: Any, structure: Structure, like: Sequence[Any]) ->
             raise TypeError(f"The {what}{place(path)} is not an array. {error}") from error
         if leaf.shape != primal.shape:
             raise ValueError(f"The {what}{place(path)} has shape {leaf.shape}, not {primal.shape}.")
+        if is_complex(leaf) and not is_complex(primal):
+            raise TypeError(f"The {what}{place(path)} is complex, but goes with a real array.")
         leaves.append(leaf.astype(float_dtype(primal)))
     return leaves
 
@@ -131,7 +134,9 @@ def flatten(tree: Any) -> tuple[Any, Callable[[Any], Any]]:
             raise ValueError(f"Expected a vector of {ends[-1]} numbers, got shape {vector.shape}.")
         return structure.unflatten(
             [
-                (vector[start:end].reshape(shape) if shape else vector[start]).astype(dtype)
+                unbroadcast(
+                    vector[start:end].reshape(shape) if shape else vector[start], shape, dtype
+                ).copy()
                 for (start, end), (shape, dtype) in zip(itertools.pairwise(ends), kinds)
             ]
         )

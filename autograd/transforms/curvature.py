@@ -9,7 +9,7 @@ import numpy as np
 from autograd.core.mode import no_grad
 from autograd.transforms.arguments import Argnums, Function, flatten, select
 from autograd.transforms.forward import push, transposed
-from autograd.transforms.jacobian import check_size, for_each_seed, jacobian
+from autograd.transforms.jacobian import check_size, for_each_seed, jacobian, refuse_complex_sides
 from autograd.transforms.reverse import gradient_for
 from autograd.transforms.tape import Tape
 from autograd.transforms.wrapper import calls_at_once, transform, wraps
@@ -65,7 +65,9 @@ def hessian_diagonal(function: Function, argnums: Argnums = 0) -> Function:
     @wraps(function)
     def diagonal(*args: Any, **kwargs: Any) -> Any:
         of_leaves, leaves, structure = select(gradient, argnums, args, kwargs)
-        return structure.unflatten(Tape(of_leaves, leaves).derive(_diagonals))
+        tape = Tape(of_leaves, leaves)
+        refuse_complex_sides(tape)
+        return structure.unflatten(tape.derive(_diagonals))
 
     return diagonal
 
@@ -93,6 +95,7 @@ def hessian_operator(function: Function, x: Any, *args: Any) -> Any:
         vector, unflatten = flatten(x)
         gradient = gradient_for("hessian_operator", lambda w: function(unflatten(w), *args), 0)
         tape = Tape(gradient, [vector])
+        refuse_complex_sides(tape)
         pushforward = transposed(tape)
 
     def through(tape: Tape) -> Function:

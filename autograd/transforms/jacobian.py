@@ -19,6 +19,7 @@ from autograd.transforms.batching import Batched, replay_batched, with_batch
 from autograd.transforms.forward import transposed
 from autograd.transforms.tape import Tape
 from autograd.transforms.wrapper import transform, wraps
+from autograd.util.arrays import is_complex
 
 MOST_ENTRIES = 1 << 28  # in a dense result: 2 GiB of float64
 BLOCK_ENTRIES = 1 << 21  # in the largest array of one block of seeds
@@ -44,6 +45,7 @@ def jacobian(function: Function, argnums: Argnums = 0, mode: str = "auto") -> Fu
         tape = Tape(of_leaves, leaves)
         rows, columns = (sum(x.size for x in side) for side in (tape.roots, tape.variables))
         check_size("Jacobian", rows, columns)
+        refuse_complex_sides(tape)
         blocks = iter(tape.derive(_blocks_of, mode, columns < rows))
         trees = [structure.unflatten(islice(blocks, len(leaves))) for _ in tape.roots]
         return tape.structure.unflatten(trees)
@@ -53,6 +55,10 @@ def jacobian(function: Function, argnums: Argnums = 0, mode: str = "auto") -> Fu
 
 def _blocks_of(tape: Tape, mode: str, is_tall: bool) -> list[Any]:
     """One for each result and each input, row by row."""
+    if any(map(is_complex, tape.roots)):
+        mode = "forward"
+    elif any(map(is_complex, tape.variables)):
+        mode = "reverse"
     if mode == "forward" or (mode == "auto" and is_tall):
         try:
             return [block for row in _by_columns(tape) for block in row]
@@ -60,6 +66,14 @@ def _blocks_of(tape: Tape, mode: str, is_tall: bool) -> list[Any]:
             if mode == "forward":
                 raise
     return [block for at in range(len(tape.roots)) for block in for_each_seed(tape, at)]
+
+
+def refuse_complex_sides(tape: Tape) -> None:
+    if all(any(map(is_complex, side)) for side in (tape.roots, tape.variables)):
+        raise TypeError(
+            "No one matrix holds the derivative of complex results by complex arguments, such as "
+            "a Hessian by those. Use ag.jvp, ag.vjp or ag.hvp, or pass the two parts as real arrays."
+        )
 
 
 def check_size(what: str, rows: int, columns: int) -> None:
@@ -75,8 +89,9 @@ def _by_columns(tape: Tape) -> list[list[Any]]:
     blocks: list[list[Any]] = [[] for _ in tape.roots]
     for at, x in enumerate(tape.variables):
         for row, block in zip(blocks, for_each_seed(pushforward, at)):
+            dtype = np.promote_types(x.dtype, np.complex64) if is_complex(block) else x.dtype
             seeds_last = [*range(x.ndim, block.ndim), *range(x.ndim)]
-            row.append(block.transpose(seeds_last).astype(x.dtype, copy=False).copy("K"))
+            row.append(block.transpose(seeds_last).astype(dtype, copy=False).copy("K"))
     return blocks
 
 

@@ -9,7 +9,7 @@ from autograd.core.value import Value
 from autograd.transforms.arguments import Argnums, Function, matching, select
 from autograd.transforms.tape import Tape
 from autograd.transforms.wrapper import calls_at_once, transform, wraps
-from autograd.util.arrays import filled_like
+from autograd.util.arrays import filled_like, refuse_complex
 from autograd.util.trees import flatten_results, replaced
 
 
@@ -21,6 +21,7 @@ def _check_is_scalar(tape: Tape, caller: str) -> None:
             f"{tape.structure.unflatten([y.shape for y in tape.roots])!r} (shapes)."
             + (remedy if caller in ("grad", "value_and_grad") else "")
         )
+    refuse_complex(tape.roots[0], caller)
     if (shape := tape.roots[0].shape) and math.prod(shape) != 1:
         raise ValueError(
             f"{caller} needs a function that returns a scalar, but the result has shape "

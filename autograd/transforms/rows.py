@@ -26,7 +26,7 @@ from autograd.transforms.row_rules import (
     State,
     state_after,
 )
-from autograd.util.arrays import shape_of
+from autograd.util.arrays import is_inexact, shape_of
 from autograd.util.trees import flatten_results
 
 FEW = 3  # the rows of the second recording
@@ -126,8 +126,8 @@ class _Walk:
             return UNKNOWN
         if step.op is pick:
             return states[0][step.kwargs["at"]] if type(states[0]) is list else states[0]
-        is_float = type(step.spec) is list or step.spec.dtype.kind == "f"
-        if self.derivative and not (step.op.differentiable and is_float):
+        has_slope = type(step.spec) is list or is_inexact(step.spec)
+        if self.derivative and not (step.op.differentiable and has_slope):
             return NONE
         state = state_after(step, args, self.size)
         if self.derivative or type(step.spec) is list:

@@ -11,6 +11,7 @@ from autograd.core.mode import MODE
 from autograd.core.value import Value, as_visible
 from autograd.engine.operation import builtin
 from autograd.engine.traits import Family, MaskRule
+from autograd.ops.complex_rules import as_for_reals
 from autograd.ops.families import elementwise
 from autograd.tracing.graph import Graph
 from autograd.tracing.trace import current_trace
@@ -78,3 +79,4 @@ subroutine = builtin(
     family=Family.SUBROUTINE,
     mask_rule=MaskRule.DELEGATES,
 )
+as_for_reals(subroutine)

@@ -243,7 +243,7 @@ def _output(y: Any) -> Any:
     try:
         return as_array(y) if isinstance(y, Value) else as_array(y).copy()[()]
     except TypeError as error:
-        raise TypeError(f"The function must return real numbers or arrays. {error}") from error
+        raise TypeError(f"The function must return numbers or arrays. {error}") from error
 
 
 def _split_aux(result: Any) -> tuple[Any, Any]:

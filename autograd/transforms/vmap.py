@@ -29,7 +29,7 @@ from autograd.tracing.trace import record
 from autograd.transforms.arguments import Function
 from autograd.transforms.batching import Batched, example, replay_batched, with_batch
 from autograd.transforms.wrapper import transform, wraps
-from autograd.util.arrays import NUMBERS, shape_of
+from autograd.util.arrays import NUMBERS, is_inexact, shape_of
 from autograd.util.memory import same_bits
 from autograd.util.names import place
 from autograd.util.trees import (
@@ -121,7 +121,7 @@ def _first(x: Any) -> Any:
     """The example to record. An empty batch gets one made up: a valid index, or a safe divisor."""
     if type(x) is Batched and not len(x.data):
         zeros = np.sum(x.data, axis=0, dtype=x.data.dtype)  # followed by whoever follows `x`
-        return zeros + 1 if zeros.dtype.kind == "f" else zeros
+        return zeros + 1 if is_inexact(zeros) else zeros
     return example(x, 0)
 
 
@@ -165,7 +165,7 @@ def _taken(leaf: Any, axis: int | None, batched: Any, n: int) -> Any:
 def _mapped(function: Function, batch: _Batch, kwargs: dict[str, Any]) -> Result:
     inputs, structure = batch.inputs, batch.structure
     places = [
-        at for at, x in enumerate(inputs) if isinstance(x, Batched | Value) or _is_real_array(x)
+        at for at, x in enumerate(inputs) if isinstance(x, Batched | Value) or _is_numeric_array(x)
     ]
     static = replaced(inputs, places, [None] * len(places))
     roots = [function, kwargs, *static, *containers(structure, inputs)]
@@ -200,8 +200,8 @@ def _mapped(function: Function, batch: _Batch, kwargs: dict[str, Any]) -> Result
     return result
 
 
-def _is_real_array(x: Any) -> bool:
-    return type(x) is np.ndarray and x.dtype.kind in "fiub"
+def _is_numeric_array(x: Any) -> bool:
+    return type(x) is np.ndarray and x.dtype.kind in "fiubc"
 
 
 def _in_a_loop(results: Iterable[Any]) -> Result:

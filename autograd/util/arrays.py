@@ -1,10 +1,10 @@
-"""Plain data on its way into the graph: what counts as real numbers, and of which kind."""
+"""Plain data on its way into the graph: what counts as numbers, and of which kind."""
 
 from typing import Any
 
 import numpy as np
 
-NUMBERS = (int, float, np.bool_, np.integer, np.floating)
+NUMBERS = (int, float, complex, np.bool_, np.integer, np.inexact)
 SMALL = 4096  # up to this many elements, bookkeeping costs more than copying or keeping an array
 
 
@@ -13,8 +13,8 @@ def is_number(x: object) -> bool:
     return issubclass(type(x), NUMBERS)
 
 
-def as_real(data: Any) -> Any:
-    """A number or an array of real numbers, as NumPy would read `data`."""
+def as_numbers(data: Any) -> Any:
+    """A number or an array of them, as NumPy would read `data`."""
     if type(data) is not np.ndarray:
         if is_number(data):
             return data
@@ -27,24 +27,24 @@ def as_real(data: Any) -> Any:
             remedy = " To differentiate its attributes, subclass nn.Module or use ag.register_tree."
             is_holder = bool(getattr(original, "__dict__", None)) and not callable(original)
             name = type(original).__name__
-            raise TypeError(f"Expected real numbers, got {name}.{remedy * is_holder}")
+            raise TypeError(f"Expected numbers, got {name}.{remedy * is_holder}")
     kind = data.dtype.kind
-    if kind not in "fiub":
-        if kind == "O" and all(map(is_number, data.flat)):
-            return data.astype(np.float64)  # from a data frame whose columns differ in type
-        if kind == "c":
-            raise TypeError("Complex numbers are not supported: use real and imaginary parts.")
+    if kind not in "fiubc":
+        if kind == "O" and all(map(is_number, data.flat)):  # from a data frame of several types
+            return data.astype(complex if any(map(is_complex, data.flat)) else float)
         found = "strings" if kind in "SUT" else f"dtype {data.dtype}"
-        raise TypeError(f"Expected real numbers, got {found}.")
+        raise TypeError(f"Expected numbers, got {found}.")
     return data if data.dtype.isnative else data.astype(data.dtype.newbyteorder())
 
 
 def as_floats(data: Any) -> Any:
     """A private floating-point copy of `data`. Integers and booleans become float64."""
-    data = as_real(data)
+    data = as_numbers(data)
     if isinstance(data, np.ndarray):
-        return data.copy("K") if data.dtype.kind == "f" else data.astype(np.float64)
-    return data if isinstance(data, np.floating) else np.float64(data)
+        return data.copy("K") if is_inexact(data) else data.astype(np.float64)
+    if isinstance(data, np.inexact):
+        return data
+    return np.complex128(data) if is_complex(data) else np.float64(data)
 
 
 def laid_out_like(data: Any, old: Any) -> Any:
@@ -69,13 +69,34 @@ def dtype_of(data: Any) -> np.dtype:
         return np.dtype(type(data))
 
 
-def is_float(x: Any) -> bool:
-    return isinstance(x, float) or (hasattr(x, "dtype") and x.dtype.kind == "f")
+def is_inexact(x: Any) -> bool:
+    """Whether an array, a number, a Spec or a dtype is real or complex, and so has a derivative."""
+    return getattr(getattr(x, "dtype", x), "kind", None) in ("f", "c") or type(x) in (
+        float,
+        complex,
+    )
+
+
+def is_complex(x: Any) -> bool:
+    return getattr(getattr(x, "dtype", x), "kind", None) == "c" or type(x) is complex
+
+
+def refuse_complex(result: Any, caller: str) -> None:
+    if is_complex(result):
+        raise TypeError(
+            f"{caller} needs a real result, but this one is complex. Differentiate np.real, "
+            "np.imag or abs of it, or use ag.jvp or ag.vjp."
+        )
+
+
+def real_dtype(dtype: np.dtype) -> np.dtype:
+    """That of the parts of a complex dtype. Any other is its own."""
+    return np.finfo(dtype).dtype if is_complex(dtype) else dtype
 
 
 def float_dtype(data: Any) -> np.dtype:
     """The dtype that `as_floats` would give."""
-    return data.dtype if data.dtype.kind == "f" else np.dtype(np.float64)
+    return data.dtype if is_inexact(data) else np.dtype(np.float64)
 
 
 def filled_like(data: Any, number: float) -> Any:
@@ -101,8 +122,8 @@ def or_zeros(cotangents: Any, results: Any) -> tuple[Any, ...]:
 
 def made_up(shape: tuple[int, ...], dtype: np.dtype) -> Any:
     """Numbers in little memory that are valid as an index, a divisor or a matrix to factorise."""
-    core = np.full(shape[-2:], dtype.kind == "f", dtype)
-    if dtype.kind == "f" and len(shape) > 1:
+    core = np.full(shape[-2:], is_inexact(dtype), dtype)
+    if is_inexact(dtype) and len(shape) > 1:
         np.fill_diagonal(core, 2)
     return core[()] if core.shape == shape else np.broadcast_to(core, shape)
 

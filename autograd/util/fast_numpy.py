@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.util.arrays import SMALL, reduced_shape
+from autograd.util.arrays import SMALL, is_complex, reduced_shape
 from autograd.util.precision import LONG_SUM, loses_digits, wide_sum
 
 FEW_TERMS = 12
@@ -16,7 +16,7 @@ def reduced(ufunc: np.ufunc, x: Any, axis: tuple[int, ...], keepdims: bool) -> A
     """`ufunc.reduce`, with long sums kept accurate."""
     if type(x) is not np.ndarray or (x.size <= LONG_SUM and x.itemsize != 2):
         return ufunc.reduce(x, axis, keepdims=keepdims)
-    if ufunc is np.add and x.itemsize < 8 and loses_digits(x.dtype, count_along(x, axis)):
+    if ufunc is np.add and x.dtype.char != "d" and loses_digits(x.dtype, count_along(x, axis)):
         return wide_sum(x, axis, keepdims)
     # Along the last axis NumPy pays for each result, so few terms go by slices.
     has_few = x.size > SMALL and 1 < count_along(x, axis) <= min(FEW_TERMS, x.size**0.5 / 16)
@@ -104,7 +104,9 @@ def unbroadcast(part: Any, shape: tuple[int, ...], dtype: np.dtype) -> Any:
     if part.shape != shape:
         part = quick_sum(part, stretched_axes(shape, part.shape), part.ndim == len(shape))
         part = part if part.shape == shape else part.reshape(shape)
-    return part if part.dtype == dtype else part.astype(dtype)
+    if part.dtype == dtype:
+        return part
+    return (part if is_complex(dtype) or not is_complex(part) else part.real).astype(dtype)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -17,7 +17,12 @@ CACHED = 1 << 16  # elements that are widened at once
 
 def loses_digits(dtype: np.dtype, terms: int) -> bool:
     """Whether a sum of so many terms needs a total that is wider than they are."""
-    return terms > LONG_SUM if dtype.char == "f" else terms > 2 and dtype.char == "e"
+    return terms > LONG_SUM if dtype.char in "fF" else terms > 2 and dtype.char == "e"
+
+
+def wide(dtype: np.dtype) -> np.dtype:
+    """float64, or complex128."""
+    return np.promote_types(dtype, np.float64)
 
 
 def wide_sum(x: np.ndarray, axis: tuple[int, ...], keepdims: bool) -> Any:
@@ -28,8 +33,8 @@ def wide_sum(x: np.ndarray, axis: tuple[int, ...], keepdims: bool) -> Any:
         runs = x.shape[k] // RUN
         head, tail = np.split(x, [runs * RUN], k)
         head = head.reshape(*x.shape[:k], RUN, runs, *x.shape[k + 1 :])
-        parts = [np.add.reduce(head, k, np.float32), tail]
-    total: Any = sum(np.sum(part, axis, np.float64, keepdims=keepdims) for part in parts)
+        parts = [np.add.reduce(head, k, np.promote_types(x.dtype, np.float32)), tail]
+    total: Any = sum(np.sum(part, axis, wide(x.dtype), keepdims=keepdims) for part in parts)
     return total.astype(x.dtype)
 
 
@@ -41,5 +46,5 @@ def long_product(product: Callable[..., Any], a: Any, b: Any, axis: int = -1) ->
     step = max(256, CACHED * terms // max(a.size + b.size, 1))
     cuts = range(step, terms, step)
     pieces = zip(np.split(a, cuts, -1), np.split(b, cuts, axis))
-    total: Any = sum(product(u.astype(np.float64), v.astype(np.float64)) for u, v in pieces)
+    total: Any = sum(product(u.astype(wide(dtype)), v.astype(wide(dtype))) for u, v in pieces)
     return total.astype(dtype)

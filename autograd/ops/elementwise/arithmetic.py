@@ -13,6 +13,7 @@ from autograd.engine.traits import MaskRule
 from autograd.engine.types import Array, Operand
 from autograd.ops.dispatch import FUNCTIONS, as_array, implements
 from autograd.ops.families import elementwise
+from autograd.util.arrays import is_inexact
 
 
 def ufunc(
@@ -52,12 +53,12 @@ def _power(x: Any, y: Any) -> Any:
 
 
 def _power_by_base(g: Array, _out: Array, x: Any, y: Any) -> Array | None:
-    if type(y) in _FIXED_NUMBERS:
+    if type(y) in (*_FIXED_NUMBERS, complex):
         if y in (0, 1):
             return g if y else None
         return g * (y * (x if y == 2 else _power(x, y - 1)))
     # x ** 0 is flat where y * x ** (y - 1) would be 0 × ∞. Elsewhere that has a slope along y.
-    is_flat = (y == 0) & (x == 0) if isinstance(y, Value) and y.dtype.kind == "f" else y == 0
+    is_flat = (y == 0) & (x == 0) if isinstance(y, Value) and is_inexact(y) else y == 0
     y = y.astype(g.dtype)
     return g * (y * x ** np.where(is_flat, 1, y - 1))
 
@@ -118,6 +119,22 @@ ufunc(np.remainder, pass_rule, lambda g, _out, x, y: -g * (x // y), fast=operato
 ufunc(np.fmod, pass_rule, lambda g, out, x, y: -g * np.rint((x - out) / y))
 FUNCTIONS[np.float_power] = _float_power
 FUNCTIONS[np.divmod] = lambda x, y: (FUNCTIONS[np.floor_divide](x, y), FUNCTIONS[np.mod](x, y))
+
+
+def _complex_of(x: Any, y: Any) -> Array:
+    z = np.empty(np.broadcast_shapes(np.shape(x), np.shape(y)), np.result_type(x, y, 1j))
+    z.real, z.imag = x, y
+    return z[()]
+
+
+# x + 1j * y, in which an infinite part does not spoil the other.
+complex_of = elementwise(
+    _complex_of,
+    lambda g, _out, _x, _y: g.real,
+    lambda g, _out, _x, _y: g.imag,
+    name="complex",
+    mask_rule=MaskRule.PASSES,
+)
 
 
 # Steps, tests and integers

@@ -26,7 +26,7 @@ cast = elementwise(
 
 def astype(x: Value, dtype: DTypeLike, copy: bool = True) -> Array:
     dtype = np.dtype(dtype)
-    operand(np.empty(0, dtype))  # refuses what is not real
+    operand(np.empty(0, dtype))  # refuses what is no number
     same = dtype == x.dtype and type(x._data) is not float
     if same and not copy:
         return x.data if MODE.get().gives_arrays else x

@@ -10,7 +10,9 @@ from autograd.core.value import Value
 from autograd.engine.operation import operand, stop
 from autograd.engine.types import Array
 from autograd.errors import unsupported
-from autograd.ops.dispatch import FUNCTIONS, as_array, implements
+from autograd.ops.dispatch import as_array, implements
+from autograd.ops.elementwise.arithmetic import complex_of
+from autograd.util.arrays import is_complex, is_inexact
 
 _ABSENT: Any = object()
 
@@ -63,7 +65,11 @@ def _nan_to_num(
 ) -> Array:
     if not copy:
         raise unsupported("The keyword copy=False of np.nan_to_num")
-    if x.dtype.kind != "f":
+    if is_complex(x):
+        return complex_of(
+            *[_nan_to_num(part, copy, nan, posinf, neginf) for part in (x.real, x.imag)]
+        )
+    if not is_inexact(x):
         return x
     largest = np.finfo(x.dtype).max
     fills = [nan, largest if posinf is None else posinf, -largest if neginf is None else neginf]
@@ -113,11 +119,3 @@ def _array_equiv(a1: Array, a2: Array) -> Value | bool:
 implements(np.fix)(lambda x: np.trunc(x))
 implements(np.isposinf)(lambda x: x == np.inf)
 implements(np.isneginf)(lambda x: x == -np.inf)
-
-# Every Value is real.
-implements(np.real, view=True)(lambda val: val.reshape(val.shape))
-implements(np.imag)(lambda val: np.zeros_like(val))
-implements(np.isreal)(lambda x: np.ones(x.shape, bool)[()])
-implements(np.iscomplex)(lambda x: np.zeros(x.shape, bool)[()])
-FUNCTIONS[np.isrealobj] = lambda x: True
-FUNCTIONS[np.iscomplexobj] = lambda x: False

@@ -17,6 +17,7 @@ from autograd.engine.remedies import ASSIGNABLE
 from autograd.engine.types import Array, Operand, Parts
 from autograd.errors import UnsupportedError, drops_gradient, untraceable
 from autograd.ops.dispatch import FUNCTIONS, as_array
+from autograd.ops.elementwise.arithmetic import complex_of
 from autograd.ops.indexing.primitives import (
     Mark,
     Template,
@@ -28,7 +29,7 @@ from autograd.ops.indexing.primitives import (
 )
 from autograd.ops.shapes.reshaping import inverse_permutation, reshape, transpose
 from autograd.tracing.trace import current_trace, is_users_leaf
-from autograd.util.arrays import dtype_of, laid_out_like, shape_of
+from autograd.util.arrays import is_complex, is_inexact, laid_out_like, shape_of
 from autograd.util.call_site import is_assigning
 from autograd.util.refusals import noted
 
@@ -75,6 +76,9 @@ def _write(op: Operation, x: Value, new: Operand, arrays: Parts, index: Template
             op, x, arrays, index = assign, link.parent, link.extra, None
             if link.op is take:
                 index = link.kwargs["index"]
+            elif link.op.name in ("real", "imag"):
+                parts = (new, x.imag) if link.op.name == "real" else (x.real, new)
+                new = complex_of(*parts)
             elif link.op is reshape:
                 new = reshape(new, shape=x.shape)
             elif link.op is transpose:
@@ -138,7 +142,7 @@ def refuse_shuffle(caller: FrameType) -> None:
 
 
 def _check_holds_gradient(dtype: np.dtype, new: Operand) -> None:
-    if dtype.kind != "f" and not _is_constant(new) and dtype_of(new).kind == "f":
+    if not is_inexact(dtype) and not _is_constant(new) and is_inexact(new):
         raise drops_gradient(f"Writing into an array of {dtype}", "Give the array a float dtype.")
 
 
@@ -147,6 +151,12 @@ def stored_as(dtype: np.dtype, new: ArrayLike) -> Array:
     new = as_array(as_visible(new, MODE.get()))
     _check_holds_gradient(dtype, new)
     return new.astype(dtype, copy=False)
+
+
+def set_imaginary_part(x: Value, new: ArrayLike) -> None:
+    if not is_complex(x):
+        raise TypeError("array does not have imaginary part to set")
+    setitem(x.imag, ..., new)
 
 
 def fill(x: Value, value: ArrayLike) -> None:

@@ -25,7 +25,7 @@ from autograd.ops.dispatch import implements
 from autograd.tracing.trace import current_trace
 from autograd.util.arrays import SMALL, blank, shape_of
 from autograd.util.memory import held_only_by
-from autograd.util.precision import loses_digits
+from autograd.util.precision import loses_digits, wide
 
 ARRAY = "array"
 _PLAIN_ENDS, _BOOL = {int, type(None)}, np.dtype(bool)
@@ -51,7 +51,7 @@ def _accumulate(new: Operand, x: Any, *arrays: Any, index: Template, in_place: b
     if not arrays:
         out[index] += new
         return out
-    if out.itemsize < 8 and loses_digits(out.dtype, picks := np.broadcast(*arrays).size):
+    if out.dtype.char != "d" and loses_digits(out.dtype, picks := np.broadcast(*arrays).size):
         if out.size <= picks:
             out[...] = _in_float64(new, out, arrays, index)
             return out
@@ -62,7 +62,7 @@ def _accumulate(new: Operand, x: Any, *arrays: Any, index: Template, in_place: b
 
 
 def _in_float64(new: Operand, x: np.ndarray, arrays: tuple[Any, ...], index: Template) -> Array:
-    new, x = np.asarray(new, np.float64), x.astype(np.float64)
+    new, x = np.asarray(new, wide(x.dtype)), x.astype(wide(x.dtype))
     return _accumulate(new, x, *arrays, index=index, in_place=True)
 
 

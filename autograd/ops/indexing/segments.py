@@ -13,6 +13,7 @@ from autograd.engine.types import Array, DType, Operand
 from autograd.ops.dispatch import FUNCTIONS, as_array, implements
 from autograd.ops.indexing.assignment import apply_at
 from autograd.ops.indexing.primitives import ARRAY, Template, accumulate, at_axis, filled, take
+from autograd.util.arrays import is_inexact
 
 
 def _extreme_at(ufunc: np.ufunc, loses: np.ufunc) -> Operation:
@@ -37,7 +38,7 @@ def _extreme_at(ufunc: np.ufunc, loses: np.ufunc) -> Operation:
 def _rounded_at(op: Operation, a: Array, indices: object, b: ArrayLike) -> None:
     """The rule finds the winners by comparing, so they must be rounded as the result is."""
     b = as_array(b)
-    apply_at(op, a, indices, b.astype(a.dtype, copy=False) if a.dtype.kind == "f" else b)
+    apply_at(op, a, indices, b.astype(a.dtype, copy=False) if is_inexact(a) else b)
 
 
 def _register_reduceat(ufunc: np.ufunc, op: Operation) -> None:

@@ -7,12 +7,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from autograd.engine.operation import Operation
 from autograd.engine.types import Array
+from autograd.ops.complex_rules import conjugate, holomorphic
 from autograd.ops.dispatch import implements
 from autograd.ops.families import stacked
-from autograd.util.precision import loses_digits
+from autograd.util.precision import loses_digits, wide
 
 
 def _of_vectors(a: Array, v: Array, start: int, length: int) -> Array:
+    v = conjugate(v)  # which np.correlate undoes
     if length < len(a):  # far fewer lags than there are, as in the gradient of a short kernel
         return np.correlate(_stretch(a, start, length + len(v) - 1), v)
     return np.correlate(a, v, "full")[start + len(v) - 1 :][:length]
@@ -34,7 +36,7 @@ def _correlate(a: Array, v: Array, start: int, length: int) -> Array:
     if n < m:  # the shorter one slides
         return _correlate(v[..., ::-1], a[..., ::-1], start + m - n, length)
     if loses_digits(dtype := np.promote_types(a.dtype, v.dtype), m):
-        return _correlate(a.astype(np.float64), v.astype(np.float64), start, length).astype(dtype)
+        return _correlate(a.astype(wide(dtype)), v.astype(wide(dtype)), start, length).astype(dtype)
     if a.ndim == v.ndim == 1:
         return _of_vectors(a, v, start, length)
     if v.size and not np.isfinite(v).all() and a.size:  # zeros at the ends would make NaN of it
@@ -54,15 +56,20 @@ correlate: Operation = stacked(
     may_fail=False,
     core=(1, 1),
 )
+holomorphic(correlate)
 
 
 @implements(np.correlate, arrays=2)
 def _numpy_correlate(a: Array, v: Array, mode: Any = "valid") -> Array:
+    return _slid(a, conjugate(v), mode)
+
+
+def _slid(a: Array, v: Array, mode: Any) -> Array:
     if a.ndim != 1 or v.ndim != 1 or not a.size or not v.size:
         raise ValueError(f"Expected two vectors with elements, got shapes {a.shape} and {v.shape}.")
     n, m = len(a), len(v)
     if n < m:
-        return _numpy_correlate(v, a, mode)[::-1]
+        return _slid(v, a, mode)[::-1]
     # NumPy tells which mode is meant, by the length that it gives for a small example.
     valid, same, full = (0, n - m + 1), (-(m // 2), n), (1 - m, n + m - 1)
     start, length = (valid, same, full)[len(np.correlate([0, 0], [0, 0], mode)) - 1]
@@ -73,4 +80,4 @@ def _numpy_correlate(a: Array, v: Array, mode: Any = "valid") -> Array:
 def _convolve(a: Array, v: Array, mode: str = "full") -> Array:
     a, v = (x if x.ndim else x.reshape(1) for x in (a, v))
     a, v = (v, a) if len(a) < len(v) else (a, v)
-    return _numpy_correlate(a, v[::-1], mode)
+    return _slid(a, v[::-1], mode)

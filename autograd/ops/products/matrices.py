@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from autograd.engine.operation import Operation
 from autograd.engine.types import Array
+from autograd.ops.complex_rules import conjugate, holomorphic
 from autograd.ops.dispatch import FUNCTIONS, as_array, implements
 from autograd.ops.families import stacked
 from autograd.ops.products.sparse import sparse_product
@@ -42,6 +43,7 @@ def _vector_times_vector(x: Array, y: Array) -> Array:
     if x.ndim == 1 < y.ndim:
         x, y = y, x
     product: Any = operator.matmul if y.ndim == 1 else np.vecdot
+    x = x if y.ndim == 1 else conjugate(x)  # which np.vecdot undoes
     return product(x, y) if y.shape[-1] <= LONG_PRODUCT else long_product(product, x, y)
 
 
@@ -86,6 +88,9 @@ vecdot = stacked(
     core=(1, 1),
 )
 
+for _product_op in matmul, matvec, vecdot:
+    holomorphic(_product_op)
+
 
 def _check(name: str, a: Array, b: Array, axis: int, ranks: tuple[int, int] = (1, 1)) -> None:
     if a.ndim < ranks[0] or b.ndim < ranks[1] or a.shape[-1] != b.shape[axis]:
@@ -129,7 +134,7 @@ def _matvec(x1: Array, x2: Array) -> Array:
 @implements(np.vecmat, arrays=2)
 def _vecmat(x1: Array, x2: Array) -> Array:
     _check("vecmat", x1, x2, -2, (1, 2))
-    return matvec(x2.mT, x1)
+    return matvec(x2.mT, conjugate(x1))
 
 
 @implements(np.vecdot, np.linalg.vecdot, arrays=2)
@@ -137,7 +142,7 @@ def _vecdot(x1: Any, x2: Any, *, axis: int = -1) -> Array:
     if axis != -1:
         x1, x2 = np.moveaxis(x1, axis, -1), np.moveaxis(x2, axis, -1)
     _check("vecdot", x1, x2, -1)
-    return vecdot(x1, x2)
+    return vecdot(conjugate(x1), x2)
 
 
 @implements(np.dot, arrays=2)

@@ -13,7 +13,7 @@ from autograd.engine.traits import MaskRule
 from autograd.engine.types import Array, Axes, Axis, DType, Function, Operand
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.families import along_axis, reduction
-from autograd.util.arrays import float_dtype
+from autograd.util.arrays import float_dtype, is_inexact
 from autograd.util.fast_numpy import broadcast_to, count_along, quick_sum, reduced, zero_where
 
 
@@ -82,7 +82,7 @@ all_p = reduction(np.all, name="all")
 
 def without_nan(a: Array, ufunc: np.ufunc) -> Array:
     """`a` with the ufunc's identity in place of NaN."""
-    return np.where(np.isnan(a), ufunc.identity, a) if a.dtype.kind == "f" else a
+    return np.where(np.isnan(a), ufunc.identity, a) if is_inexact(a) else a
 
 
 def folding(op: Operation, pairwise: np.ufunc, skips_nan: bool = False) -> Function:

@@ -10,11 +10,12 @@ from autograd.engine.operation import stop
 from autograd.engine.traits import MaskRule
 from autograd.engine.types import Array, Axes, Axis, DType, Function
 from autograd.errors import unsupported
+from autograd.ops.complex_rules import conjugate
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.families import elementwise
 from autograd.ops.reductions.basic import axes_of, sum_p
 from autograd.ops.shapes.reshaping import inverse_permutation
-from autograd.util.arrays import float_dtype
+from autograd.util.arrays import float_dtype, is_complex, is_inexact, real_dtype
 from autograd.util.fast_numpy import count_along
 
 
@@ -42,14 +43,14 @@ class Sample:
 
     def __init__(self, a: Array, axis: Axis, dtype: DType, skips_nan: bool) -> None:
         self.dtype = np.dtype(dtype or float_dtype(a))
-        if self.dtype.kind != "f":
+        if not is_inexact(self.dtype):
             raise unsupported(f"A mean or a spread with dtype={self.dtype}")
         self.values = a.astype(np.promote_types(self.dtype, np.float32), copy=False)
         self.axis: Axes = axes_of(a, axis)
         self.missing = np.isnan(a) if skips_nan else None
         self.count: Any = count_along(a, self.axis)
         if self.missing is not None:
-            self.count = self.sum((~self.missing).astype(self.values.dtype))
+            self.count = self.sum((~self.missing).astype(real_dtype(self.values.dtype)))
 
     def present(self, x: Array, fill: float = 0) -> Array:
         return x if self.missing is None else np.where(self.missing, fill, x)
@@ -99,8 +100,15 @@ def _of_sample(statistic: Function, skips_nan: bool) -> Function:
     ) -> Array:
         if correction is not None and ddof != 0:
             raise ValueError("ddof and correction can't be provided simultaneously.")
-        sample = Sample(a, axis, dtype, skips_nan)
         ddof = ddof if correction is None else correction
+        if is_complex(a):  # the variances of the two parts add up
+            if dtype is not None:
+                raise unsupported("dtype= for the spread of complex numbers")
+            a = np.where(np.isnan(a), complex(np.nan, np.nan), a) if skips_nan else a
+            spread = np.nanvar if skips_nan else np.var
+            total = sum(spread(x, axis, ddof=ddof, keepdims=keepdims) for x in (a.real, a.imag))
+            return total if statistic is Sample.variance else np.sqrt(total)
+        sample = Sample(a, axis, dtype, skips_nan)
         return sample.finish(statistic(sample, sample.values, ddof), keepdims)
 
     return body
@@ -193,14 +201,14 @@ def _cov(
 
     if fweights is None and aweights is None:
         centred = rows - rows.mean(1, keepdims=True)
-        return (centred @ centred.T / max(count - ddof, 0)).squeeze()
+        return (centred @ conjugate(centred.T) / max(count - ddof, 0)).squeeze()
     repeats = 1 if fweights is None else _sample_weights(fweights, "fweights", count)
     trust = 1 if aweights is None else _sample_weights(aweights, "aweights", count)
     weights = repeats * trust
     mass = np.sum(weights)
     freedom = np.maximum(mass - ddof * np.sum(weights * trust) / mass, 0)
     centred = rows - _average(rows, 1, weights, keepdims=True)
-    return (centred @ (centred * weights).T / freedom).squeeze()
+    return (centred @ conjugate(centred * weights).T / freedom).squeeze()
 
 
 @implements(np.corrcoef)
@@ -209,6 +217,8 @@ def _corrcoef(x: Array, y: Any = None, rowvar: bool = True, *, dtype: DType = No
     if not covariance.ndim:
         return covariance / covariance
     diagonal = np.arange(len(covariance))
-    deviations = np.sqrt(covariance[diagonal, diagonal])
+    deviations = np.sqrt(covariance[diagonal, diagonal].real)
     r = covariance / deviations[:, None] / deviations
+    if is_complex(r):
+        return r
     return r + stop(np.clip(r, -1, 1) - r)  # only rounding is clipped, so this is no kink

@@ -12,13 +12,14 @@ from numpy.lib.array_utils import normalize_axis_index
 from autograd.engine.operation import PRIMITIVES, Operation
 from autograd.engine.traits import MaskRule
 from autograd.engine.types import Array, Axes, DType, Function, Parts
+from autograd.ops.complex_rules import holomorphic
 from autograd.ops.dispatch import implements
 from autograd.ops.elementwise.piecewise import same
 from autograd.ops.families import along_axis, reduction
 from autograd.ops.indexing.primitives import span
 from autograd.ops.reductions.basic import folding, merged, unreduced, without_nan
 from autograd.ops.shapes.reshaping import inverse_permutation, resized_axis
-from autograd.util.precision import loses_digits
+from autograd.util.precision import loses_digits, wide
 
 
 def _flipped(x: Array, axis: int, flip: bool = True) -> Array:
@@ -41,7 +42,7 @@ def _previous(x: Array, axis: int, fill: float, reverse: bool = False) -> Array:
 def _running_sum(x: Array, axis: int, reverse: bool) -> Array:
     x = _flipped(x, axis, reverse)
     is_long = loses_digits(x.dtype, x.shape[axis])
-    sums = x.cumsum(axis, np.float64).astype(x.dtype) if is_long else _cumsum(x, axis)
+    sums = x.cumsum(axis, wide(x.dtype)).astype(x.dtype) if is_long else _cumsum(x, axis)
     return _flipped(sums, axis, reverse)
 
 
@@ -243,3 +244,6 @@ def _product_rule(g: Array, _out: Array, x: Array, axis: Axes, keepdims: bool) -
 prod_p = reduction(np.multiply.reduce, _product_rule, name="prod", mask_rule=MaskRule.SCALES)
 implements(np.prod)(folding(prod_p, np.multiply))
 implements(np.nanprod)(folding(prod_p, np.multiply, skips_nan=True))
+
+for _op in recurrence, running, others, prod_p:
+    holomorphic(_op)

@@ -23,7 +23,7 @@ def _peak(x: Array, axis: Axis) -> Array:
 
 def _log_softmax(x: Array, axis: Axes) -> Array:
     peak = reduced(np.maximum if x.size else np.add, x, axis, True)
-    if type(peak) is np.ndarray and math.isfinite(np.vdot(peak, peak)):  # quicker than np.isfinite
+    if type(peak) is np.ndarray and math.isfinite(abs(np.vdot(peak, peak))):  # a quick test
         shifted = x - peak
     else:  # an infinite entry takes all the probability
         shifted = x - np.where(x == np.inf, 0, peak)

@@ -10,16 +10,16 @@ from autograd.core.value import Value, constant
 from autograd.engine.types import Array, DType, Function, Ints
 from autograd.ops.dispatch import FUNCTIONS, as_array, implements
 from autograd.tracing.trace import current_trace
-from autograd.util.arrays import as_real
+from autograd.util.arrays import as_numbers, is_inexact
 
 
 def assignable(data: Any) -> Array:
     """A fresh array as a constant Value, unless results are plain arrays here."""
     if isinstance(data, Value):
         return data
-    data = as_real(data)
+    data = as_numbers(data)
     mode = MODE.get()
-    can_hold_values = data.dtype.kind == "f" or current_trace() is not None
+    can_hold_values = is_inexact(data) or current_trace() is not None
     return constant(data) if can_hold_values and not mode.gives_arrays else data
 
 

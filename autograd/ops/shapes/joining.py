@@ -13,7 +13,7 @@ from autograd.ops.dispatch import as_array, implements
 from autograd.ops.families import along_axis
 from autograd.ops.indexing.primitives import span
 from autograd.ops.shapes.reshaping import reshape
-from autograd.util.arrays import as_real
+from autograd.util.arrays import as_numbers, is_inexact
 from autograd.util.purity import pure
 
 _SEQUENCES = list, tuple
@@ -70,12 +70,14 @@ def holds_values(nested: Any) -> bool:
 
 def join_nested(nested: Any) -> Any:
     if not holds_values(nested):
-        return as_real(nested)
+        return as_numbers(nested)
 
     def floats(part: Any) -> list[np.dtype]:
         if isinstance(part, list | tuple):
             return [dtype for item in part for dtype in floats(item)]
-        return [part.dtype] if hasattr(part, "dtype") and part.dtype.kind == "f" else []
+        if type(part) is complex:
+            return [np.dtype(np.complex64)]
+        return [part.dtype] if hasattr(part, "dtype") and is_inexact(part) else []
 
     def stacked(part: Any, dtype: DType) -> Any:
         if isinstance(part, list | tuple):
@@ -100,4 +102,4 @@ def array(nested: object) -> Array:
     """
     if isinstance(nested, list | tuple):
         return as_array(nested)
-    return np.copy(as_array(nested) if isinstance(nested, Value) else as_real(nested))
+    return np.copy(as_array(nested) if isinstance(nested, Value) else as_numbers(nested))

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import autograd as ag
 from autograd.ops.dispatch import FUNCTIONS
 from autograd.testing.strategies import (
+    COMPLEX,
     BOOLEAN,
     INTEGER,
     POSITIVE,
@@ -53,7 +54,13 @@ ENTRIES = [
     *[few(f, REAL, REAL, forms=TOLERANT) for f in (np.isclose, np.allclose)],
     few(np.array_equal, BOOLEAN, BOOLEAN),
     *[few(f, REAL) for f in (np.real, np.imag, np.isreal, np.iscomplex, np.isposinf, np.isneginf)],
-    *[few(f, REAL) for f in (np.isrealobj, np.iscomplexobj)],
+    *[few(f, REAL) for f in (np.isrealobj, np.iscomplexobj, np.angle, np.real_if_close)],
+    *[
+        Entry(f, COMPLEX, name=f"complex {f.__name__}")
+        for f in (np.real, np.imag, np.angle, abs, np.sign)
+    ],
+    Entry(np.nan_to_num, COMPLEX, name="complex nan_to_num", examples=6),
+    Entry(lambda x, z: np.exp(1j * x) * z, REAL, COMPLEX, name="real beside complex"),
 ]
 
 test_entry = checks_of(ENTRIES)
