@@ -12,7 +12,14 @@ from numpy import float64, ndarray
 from autograd.core import hooks
 from autograd.core.mode import ALL_TAGS, MODE
 from autograd.core.node import Args, Node
-from autograd.util.arrays import as_floats, dtype_of, filled_like, refuse_complex, shape_of
+from autograd.util.arrays import (
+    as_floats,
+    cast_whole,
+    dtype_of,
+    filled_like,
+    refuse_complex,
+    shape_of,
+)
 from autograd.util.fast_numpy import unbroadcast
 
 Step = Callable[[Node, Any], None]
@@ -38,7 +45,7 @@ def seed(shape: tuple[int, ...], dtype: np.dtype, cotangent: Any) -> Any:
     if cotangent is None:
         refuse_complex(dtype, "backward()")
         return np.ones(shape, dtype) if shape else dtype.type(1)
-    g = as_floats(cotangent).astype(dtype, copy=False)[()]
+    g = cast_whole(as_floats(cotangent), dtype, "The cotangent")[()]
     if g.shape != shape:
         raise ValueError(f"The cotangent has shape {g.shape}, the Value {shape}.")
     return g

@@ -17,7 +17,7 @@ from autograd.errors import NotDifferentiableError
 from autograd.tracing.state.closures import Closure
 from autograd.transforms.forward import TRANSPOSING
 from autograd.transforms.substitution import substitutes_of, with_substitutes
-from autograd.util.arrays import as_numbers, is_inexact, or_zeros, shape_of
+from autograd.util.arrays import as_numbers, is_complex, is_inexact, or_zeros, shape_of
 from autograd.util.call_site import IS_CHECKING
 from autograd.util.refusals import ignoring_refusals
 from autograd.util.trees import leaves, tree_map
@@ -53,7 +53,7 @@ def _accepted(result: Any, source: str) -> Any:
     try:
         return np.array(as_numbers(result))[()]
     except TypeError as error:
-        raise TypeError(f"{source} did not return real numbers. {error}") from error
+        raise TypeError(f"{source} did not return numbers. {error}") from error
 
 
 def call_plainly(forward: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
@@ -135,6 +135,8 @@ class CustomRule:
             part = operand(part)
         if not (isinstance(part, Value) and IN_CUSTOM_RULE in MODE.get().interceptors):
             part = _accepted(part, f"The rule of {self.name!r}")
+        if is_complex(part) and not any(map(is_complex, (arg, *_as_tuple(out)))):
+            raise TypeError(f"The rule of {self.name!r} returned complex numbers for real ones.")
         if self.elementwise and part.shape != (shape := _as_tuple(out)[0].shape):
             raise ValueError(
                 f"The rule of {self.name!r} returned shape {part.shape} "

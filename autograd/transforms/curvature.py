@@ -13,7 +13,7 @@ from autograd.transforms.jacobian import check_size, for_each_seed, jacobian, re
 from autograd.transforms.reverse import gradient_for
 from autograd.transforms.tape import Tape
 from autograd.transforms.wrapper import calls_at_once, transform, wraps
-from autograd.util.arrays import as_floats
+from autograd.util.arrays import as_floats, cast_whole
 
 
 @transform
@@ -99,7 +99,7 @@ def hessian_operator(function: Function, x: Any, *args: Any) -> Any:
         pushforward = transposed(tape)
 
     def through(tape: Tape) -> Function:
-        return lambda v: tape.pull([as_floats(v).astype(vector.dtype, copy=False).ravel()])[0]
+        return lambda v: tape.pull([cast_whole(as_floats(v), vector.dtype, "v").ravel()])[0]
 
     shape = (vector.size, vector.size)
     return LinearOperator(shape, through(pushforward), through(tape), dtype=vector.dtype)

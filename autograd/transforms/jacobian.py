@@ -72,7 +72,7 @@ def refuse_complex_sides(tape: Tape) -> None:
     if all(any(map(is_complex, side)) for side in (tape.roots, tape.variables)):
         raise TypeError(
             "No one matrix holds the derivative of complex results by complex arguments, such as "
-            "a Hessian by those. Use ag.jvp, ag.vjp or ag.hvp, or pass the two parts as real arrays."
+            "a Hessian by those. Use ag.jvp, ag.vjp or ag.hvp, or pass the parts as real arrays."
         )
 
 

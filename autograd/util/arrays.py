@@ -89,6 +89,13 @@ def refuse_complex(result: Any, caller: str) -> None:
         )
 
 
+def cast_whole(data: Any, dtype: np.dtype, what: str) -> Any:
+    """`data.astype(dtype)`, which refuses to drop an imaginary part."""
+    if is_complex(data) and not is_complex(dtype):
+        raise TypeError(f"{what} is complex, but goes with a real array.")
+    return data.astype(dtype, copy=False)
+
+
 def real_dtype(dtype: np.dtype) -> np.dtype:
     """That of the parts of a complex dtype. Any other is its own."""
     return np.finfo(dtype).dtype if is_complex(dtype) else dtype

@@ -170,9 +170,9 @@ def test_a_rule_that_returns_the_wrong_shape_is_named(wrong, elementwise):
         (lambda: ag.primitive(np.exp, np.exp, vjp=np.exp), "one rule for each argument, or vjp="),
         (lambda: ag.primitive(np.exp, "rule"), "must be callable"),
         (lambda: ag.primitive(np.exp, lambda g, out, x: None), "'exp' returned None"),
-        (lambda: ag.primitive(np.exp, lambda g, out, x: g * 1j), "Complex"),
+        (lambda: ag.primitive(np.exp, lambda g, out, x: g * 1j), "complex numbers for real"),
         (lambda: ag.primitive(np.exp, vjp=lambda g, out, x: g), "tuple of 1 cotangents"),
-        (lambda: ag.primitive(str, lambda g, out, x: g), "'str' did not return real numbers"),
+        (lambda: ag.primitive(str, lambda g, out, x: g), "'str' did not return numbers"),
         (lambda: ag.primitive(lambda x: x * ag.Value(2), np.exp), "returned a Value"),
     ],
 )

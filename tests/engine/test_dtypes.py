@@ -74,21 +74,12 @@ def test_input_as_users_bring_it_becomes_float64(name):
 @pytest.mark.parametrize(
     "attempt",
     [
-        lambda v: ag.Value(1j),
-        lambda v: ag.Value([1, 2j]),
-        lambda v: ag.grad(squares)(np.array([1j])),
         lambda v: ag.grad(lambda x: 1j)(1.0),
-        lambda v: v * 1j,
-        lambda v: np.ones(2, complex) @ v,
-        lambda v: np.where([True, False], v, 1j),
-        lambda v: v.astype(complex),
         lambda v: v.__setitem__(0, 1j),
         lambda v: v.backward([1j, 1j]),
-        lambda v: ag.array([v[0], 1j]),
-        lambda v: np.zeros(2, complex, like=v),
         lambda v: np.sum(v, initial=1j),
     ],
 )
-def test_complex_numbers_get_a_clear_error(attempt):
-    with pytest.raises(TypeError, match="Complex numbers are not supported"):
+def test_an_imaginary_part_is_not_dropped(attempt):
+    with pytest.raises(TypeError, match="complex"):
         attempt(ag.Value([1.0, 2.0]))

@@ -16,8 +16,9 @@ def _module(path):
 
 ENTRIES = [
     entry
-    for path in sorted(Path(__file__).parent.rglob("test_*.py"))
-    if path.stem not in ("test_coverage", "test_function_list")
+    for folder in ("ops", "numpy", "scipy")
+    for path in sorted((Path(__file__).parents[1] / folder).rglob("test_*.py"))
+    if path.stem not in ("test_complex", "test_coverage", "test_function_list")
     for entry in getattr(importlib.import_module(_module(path)), "ENTRIES", [])
 ]
 

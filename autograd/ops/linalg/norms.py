@@ -14,6 +14,7 @@ from autograd.ops.families import reduction
 from autograd.ops.linalg.determinants import inverse_or_nan, slogdet
 from autograd.ops.linalg.matrices import magnitude, require_matrix
 from autograd.ops.reductions.basic import unreduced
+from autograd.util.arrays import is_complex
 from autograd.util.fast_numpy import count_along
 from autograd.util.precision import loses_digits
 
@@ -101,6 +102,8 @@ def _of_matrices(x: Any, order: Any, axis: Axes) -> Array:
 
 def _norm_over(x: Array, order: Any, axis: Any, keepdims: bool, matrices: bool) -> Array:
     x, axis = floating(x), normalize_axis_tuple(axis, x.ndim)
+    if is_complex(x) and not (matrices and order in (2, -2, "nuc")):
+        x = np.abs(x)
     if order is None or order in (("fro", "f") if matrices else (2,)):
         return length(x, axis=tuple(sorted(axis)), keepdims=bool(keepdims))
     norm = (_of_matrices if matrices else _of_vectors)(x, order, axis)

@@ -110,7 +110,7 @@ def _lstsq(a: Array, b: Array, rcond: ArrayLike | None = None) -> tuple[Array, .
     (m, n), eps = a.shape, np.finfo(np.float64).eps
     # NumPy refuses some types, and works on all others in double precision.
     dtype = np.linalg.solve(np.empty((0, 0), a.dtype), np.empty(0, b.dtype)).dtype
-    a, b = a.astype(np.float64, copy=False), b.astype(np.float64, copy=False)
+    a, b = (x.astype(np.promote_types(dtype, np.float64), copy=False) for x in (a, b))
     rcond = as_array(eps * max(m, n) if rcond is None else rcond)
     p, s, kept = _pseudoinverse(a, np.where((rcond > 0) & (rcond < 1), rcond, eps / 2))
     x = p @ b

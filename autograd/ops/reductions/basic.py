@@ -13,7 +13,7 @@ from autograd.engine.traits import MaskRule
 from autograd.engine.types import Array, Axes, Axis, DType, Function, Operand
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.families import along_axis, reduction
-from autograd.util.arrays import float_dtype, is_inexact
+from autograd.util.arrays import cast_whole, float_dtype, is_inexact
 from autograd.util.fast_numpy import broadcast_to, count_along, quick_sum, reduced, zero_where
 
 
@@ -100,7 +100,7 @@ def folding(op: Operation, pairwise: np.ufunc, skips_nan: bool = False) -> Funct
         a = a if dtype is None else a.astype(dtype, copy=False)
         result = op(a, axis=axes_of(a, axis), keepdims=bool(keepdims))
         if initial is not None:
-            result = pairwise(result, as_array(initial).astype(result.dtype))
+            result = pairwise(result, cast_whole(as_array(initial), result.dtype, "initial"))
         return result if dtype is None else result.astype(dtype, copy=False)
 
     return body

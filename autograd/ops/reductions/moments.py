@@ -106,8 +106,8 @@ def _of_sample(statistic: Function, skips_nan: bool) -> Function:
                 raise unsupported("dtype= for the spread of complex numbers")
             a = np.where(np.isnan(a), complex(np.nan, np.nan), a) if skips_nan else a
             spread = np.nanvar if skips_nan else np.var
-            total = sum(spread(x, axis, ddof=ddof, keepdims=keepdims) for x in (a.real, a.imag))
-            return total if statistic is Sample.variance else np.sqrt(total)
+            x, y = (spread(part, axis, ddof=ddof, keepdims=keepdims) for part in (a.real, a.imag))
+            return x + y if statistic is Sample.variance else np.sqrt(x + y)
         sample = Sample(a, axis, dtype, skips_nan)
         return sample.finish(statistic(sample, sample.values, ddof), keepdims)
 

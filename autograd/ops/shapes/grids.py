@@ -83,7 +83,7 @@ def _geomspace(
     precision = np.result_type(start, stop, 1.0, np.dtype(dtype))
     start, stop = start.astype(precision), stop.astype(precision)
     sign = np.sign(start)
-    points = sign * _logspace(np.log10(sign * start), np.log10(sign * stop), num, endpoint)
+    points = sign * _logspace(np.log10(start / sign), np.log10(stop / sign), num, endpoint)
     # The ends are exact, which a logarithm and a power would not leave them.
     if endpoint:
         points = np.where(_is_at(num - 1, num, points.ndim), stop, points)

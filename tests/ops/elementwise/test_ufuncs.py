@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 import autograd as ag
 from autograd.ops.dispatch import FUNCTIONS
 from autograd.testing.strategies import (
-    COMPLEX,
     BOOLEAN,
+    COMPLEX,
     INTEGER,
     POSITIVE,
     REAL,

@@ -1,0 +1,1 @@
+"""`ag.passthrough`, which leads code that cannot be edited to our replacements."""

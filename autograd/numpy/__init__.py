@@ -1,0 +1,1 @@
+"""NumPy, but its functions that make arrays take and give Values."""

@@ -1,0 +1,42 @@
+"""The table of functions for which their library has no hook, such as `np.asarray`.
+
+`autograd.numpy` and `autograd.scipy` fill it, and `ag.passthrough` leads other code to it.
+"""
+
+import functools
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+from autograd.engine.types import Function
+from autograd.ops.shapes.joining import holds_values
+
+# (module, name) -> what stands in for it. Given no Value, that does what the original does.
+REPLACEMENTS: dict[tuple[str, str], Any] = {}
+
+
+def replaces(module: str, name: str | None = None) -> Callable[[Function], Function]:
+    """Register a function for the calls of `module.name` that hold a Value.
+
+    The decorated name has the original's documentation, and is the original for all other calls.
+    """
+
+    def register(body: Function) -> Function:
+        key = module, name or body.__name__
+        original = getattr(importlib.import_module(module), key[1])
+
+        @functools.wraps(original)
+        def either(*args: Any, **kwargs: Any) -> Any:
+            is_ours = holds_values(args) or holds_values(tuple(kwargs.values()))
+            return (body if is_ours else original)(*args, **kwargs)
+
+        either.__module__ = f"autograd.{module}"  # pickles find it by this
+        REPLACEMENTS[key] = either
+        return either
+
+    return register
+
+
+def others_from(module: str) -> Callable[[str], Any]:
+    """A module's `__getattr__`, which takes every name that it lacks from `module`."""
+    return functools.partial(getattr, importlib.import_module(module))
