@@ -42,7 +42,7 @@ def integers(sizes: Any) -> tuple[int, ...]:
     return (operator.index(sizes),)
 
 
-def _in_memory(a: Array, affects_result: bool = True) -> np.ndarray:
+def in_memory(a: Array, affects_result: bool = True) -> np.ndarray:
     """The array behind `a`, for its layout. If that `affects_result`, `jit` traces for each."""
     if affects_result and (trace := current_trace()) is not None:
         trace.note_layout()
@@ -58,7 +58,7 @@ def _letter(a: Array, order: str | None) -> str:
         return "C"
     np.empty(0).ravel(order)  # type: ignore[arg-type]  # may refuse
     if order.upper() == "A":
-        return "F" if _in_memory(a).flags.fnc else "C"
+        return "F" if in_memory(a).flags.fnc else "C"
     return order.upper()
 
 
@@ -70,7 +70,7 @@ def _reshape(a: Array, shape: Ints, order: str | None = "C", *, copy: bool | Non
     if order == "F":
         return _reshape(a.T, shape[::-1], copy=copy).T
     if copy is not None and not copy:
-        _in_memory(a).reshape(shape, copy=False)  # may refuse
+        in_memory(a).reshape(shape, copy=False)  # may refuse
     out = view(reshape, a, shape=shape)
     return out.copy() if copy else out
 
@@ -79,11 +79,11 @@ def _reshape(a: Array, shape: Ints, order: str | None = "C", *, copy: bool | Non
 def _ravel(a: Array, order: str | None = "C") -> Array:
     order = _letter(a, order)
     if order == "K":
-        a = a.transpose(_memory_order(_in_memory(a)))
+        a = a.transpose(_memory_order(in_memory(a)))
     elif order == "F":
         a = a.T
     flat = a.reshape(a.size)
-    return flat if _in_memory(a, affects_result=False).flags.c_contiguous else flat.copy()
+    return flat if in_memory(a, affects_result=False).flags.c_contiguous else flat.copy()
 
 
 def _memory_order(array: np.ndarray) -> list[int]:
