@@ -15,9 +15,9 @@ class ConversionError(TypeError):
 class UnsupportedError(TypeError):
     """A NumPy function or keyword that valuegrad cannot differentiate.
 
-    >>> np.fft.fft(ag.Value([1.0, 2.0]))
+    >>> np.sort_complex(ag.Value([1.0, 2.0]))
     Traceback (most recent call last):
-    autograd.errors.UnsupportedError: numpy.fft.fft is not supported on a Value. ...
+    autograd.errors.UnsupportedError: numpy.sort_complex is not supported on a Value. ...
     """
 
 

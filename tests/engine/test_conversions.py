@@ -53,7 +53,7 @@ CONVERSIONS = {
     "pickle": (lambda v: pickle.dumps(2 * v), "ag.stop_gradient"),
 }
 UNSUPPORTED = {
-    "fft": lambda v: np.fft.fft(v),
+    "sort_complex": lambda v: np.sort_complex(v),
     "spence": lambda v: scipy.special.spence(v),
     "reduceat": lambda v: np.multiply.reduceat(v, [0]),
     "where= of np.exp": lambda v: np.exp(v, where=[True, False]),
@@ -102,7 +102,7 @@ def test_what_has_no_gradient_converts_freely():
     v = ag.Value([1.0, 2.0])
     assert float(ag.stop_gradient(v)[1]) == 2
     assert np.array(np.zeros_like(v)).tolist() == [0, 0]
-    assert np.fft.fft(ag.stop_gradient(v)).tolist() == [3, -1]
+    assert np.sort_complex(ag.stop_gradient(v)).tolist() == [1, 2]
     with ag.no_grad():
         assert math.sqrt(ag.Value(4.0)) == 2
 

@@ -154,7 +154,7 @@ def into_plain(x):
     return out[0]
 
 
-REFUSED = [lambda x: np.sum(np.asarray(x) ** 2), lambda x: np.fft.fft(x)[0].real, into_plain]
+REFUSED = [lambda x: np.sum(np.asarray(x) ** 2), lambda x: np.sort_complex(x)[0].real, into_plain]
 
 
 @wrappers

@@ -360,7 +360,7 @@ def test_a_trace_that_no_hook_saw_gives_no_program():
 def test_a_function_that_catches_a_refusal_is_called_as_it_is(transform):
     def function(x):
         try:
-            return x * scipy.stats.rankdata(np.fft.fft(x).real[..., :1], axis=-1)
+            return x * scipy.stats.rankdata(np.sort_complex(x).real[..., :1], axis=-1)
         except TypeError:
             return -x
 
