@@ -22,6 +22,7 @@ from autograd.drawing import draw
 from autograd.drawing.explorer import explore
 from autograd.drawing.gradient_flow import gradient_flow
 from autograd.errors import ConversionError, NotDifferentiableError, TraceError, UnsupportedError
+from autograd.interop.passthrough import passthrough
 from autograd.jit_cache.cache import jit
 from autograd.ops.elementwise.copies import stop_gradient
 from autograd.ops.elementwise.transcendental import sigmoid
@@ -78,6 +79,7 @@ __all__ = [
     "logsumexp",
     "no_grad",
     "noise",
+    "passthrough",
     "patient_jit",
     "primitive",
     "pure",

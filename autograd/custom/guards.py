@@ -20,6 +20,7 @@ from autograd.transforms.substitution import substitutes_of, with_substitutes
 from autograd.util.arrays import as_numbers, is_complex, is_inexact, or_zeros, shape_of
 from autograd.util.call_site import IS_CHECKING
 from autograd.util.refusals import ignoring_refusals
+from autograd.util.stand_ins import passing
 from autograd.util.trees import leaves, tree_map
 
 _PROBE_SCALE = -1024  # a power of two, which a linear rule passes on without rounding
@@ -59,7 +60,7 @@ def _accepted(result: Any, source: str) -> Any:
 def call_plainly(forward: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
     mode = MODE.get()
     # Its rules and any replay run later, when the substitutes that hold now are gone.
-    with MODE.using(with_substitutes(mode, dict.fromkeys(substitutes_of(mode)))):
+    with MODE.using(with_substitutes(mode, dict.fromkeys(substitutes_of(mode)))), passing(False):
         out = forward(*map(_read_only, args), **kwargs)
     parts = [_accepted(part, repr(name)) for part in (out if isinstance(out, tuple) else [out])]
     if not isinstance(out, tuple) and parts[0].dtype.kind in "iu" and type(out) is int:

@@ -36,6 +36,7 @@ from autograd.tracing.trace import IMMUTABLE
 from autograd.util.memory import same_bits, snapshot
 from autograd.util.ownership import is_engine, namespace_of
 from autograd.util.pysource import Source
+from autograd.util.stand_ins import original_of
 from autograd.util.trees import is_container
 
 Namespace = Mapping[str, Any]
@@ -47,6 +48,7 @@ _IMMUTABLE_TYPE = 1 << 8  # among the flags of a class
 _LABELS = {"__doc__", "__name__", "__dict__", "__module__"}  # of classes and modules
 _MISSING = object()
 _TERMS = {"is_": operator.is_, "same_bits": same_bits, "asarray": np.asarray, "MISSING": _MISSING}
+_TERMS["original_of"] = original_of
 _GONE = (KeyError, ValueError, AttributeError, ReferenceError)  # something was deleted
 
 
@@ -207,8 +209,13 @@ class CapturedState:
     def _entry(self, namespace: Namespace, origin: Origin, is_read: bool = True) -> None:
         self._origin, name = origin, origin.name
         if name in namespace:
-            self._test("{}[{}] is {}", namespace, name, namespace[name])
-            self._follow(namespace[name], is_read)
+            thing = original_of(namespace[name])
+            if callable(thing):  # `ag.passthrough` may patch the name, in any thread
+                same = "({}[{}] is {} or original_of({}[{}]) is {})"
+                self._test(same, *(namespace, name, thing) * 2)
+            else:
+                self._test("{}[{}] is {}", namespace, name, thing)
+            self._follow(thing, is_read)
         else:
             self._test("{} not in {}", name, namespace)
 
@@ -322,7 +329,7 @@ class CapturedState:
         self._unnamed[id(cls)] = members, members.keys() - _LABELS
         for name, member in list(members.items()):
             # Operators and the engine call methods that no entered code names.
-            function = member.fget if type(member) is property else member
+            function = member.fget if type(member) is property else original_of(member)
             if type(function) is FunctionType:
                 read = functools.partial(self._read, id(cls), {name: function.__code__})
                 self._when_entered(function, read)
