@@ -13,6 +13,7 @@ from autograd.compiler.ir.kernels import Buffer, Kernel
 from autograd.compiler.ir.tensors import Kind, Lowered, Tensor, TensorArg
 from autograd.compiler.lower.lowering import lower
 from autograd.compiler.lower.simplify import strided
+from autograd.compiler.lower.splitting import AS_COMPLEX, AS_PAIRS
 from autograd.compiler.replay import contiguous
 from autograd.compiler.runtime.link import Assembler, Segment, schedule
 from autograd.compiler.schedule.fuse import Fused, fuse
@@ -137,6 +138,8 @@ def _string_together(
 def _caller(step: Step) -> Callable[..., list[Any]]:
     """The function that runs one primitive, and gives its results as arrays of their own."""
     forward, specs = functools.partial(step.op.forward, **step.kwargs), step.spec
+    if step.op in (AS_PAIRS, AS_COMPLEX):  # no result of the program shares these views' memory
+        return lambda x: [step.op.forward(x)]
 
     def call(*args: ArrayLike) -> list[Any]:
         out = forward(*args)

@@ -21,8 +21,9 @@ from autograd.tracing.noise import IS_MAPPING
 from autograd.tracing.state.observer import Observer
 from autograd.tracing.trace import current_trace
 from autograd.transforms.wrapper import calls_at_once
-from autograd.util.arrays import is_inexact
+from autograd.util.arrays import dtype_of, is_inexact
 from autograd.util.names import place
+from autograd.util.precision import is_narrow
 from autograd.util.trees import NAMESPACE, Structure, flatten_arguments, flatten_results
 
 Function = Callable[..., Any]
@@ -164,7 +165,7 @@ class Carry:
     def narrow(self, advance: Function, leaves: list[Any]) -> None:
         """Beside float32 a Python number becomes float32, which a trace on float64 cannot show."""
         trace = current_trace()
-        if not (self._may_narrow and trace and any(_is_narrow(i.spec) for i in trace.inputs)):
+        if not (self._may_narrow and trace and any(is_narrow(i.spec.dtype) for i in trace.inputs)):
             return
         self._may_narrow = False
         numbers = [x.dtype.type(1).item() if at in self.weak else x for at, x in enumerate(leaves)]
@@ -174,7 +175,7 @@ class Carry:
         ):
             tree = _as_tuples(advance(self.structure.unflatten(numbers)), self.structure)
             for at, new in enumerate(self.structure.flatten_up_to(tree)):
-                if at in self.weak and hasattr(new, "dtype") and _is_narrow(new):
+                if at in self.weak and hasattr(new, "dtype") and is_narrow(dtype_of(new)):
                     self.leaves[at] = self._given[at].astype(new.dtype)
         raise _Promoted
 
@@ -210,10 +211,6 @@ def _as_tuples(tree: Any, structure: Structure) -> Any:
     """A body may well return a tuple for a list, or the other way."""
     kinds = tuple, list
     return structure.type(tree) if type(tree) in kinds and structure.type in kinds else tree
-
-
-def _is_narrow(x: Any) -> bool:
-    return x.dtype.kind == "f" and x.dtype.itemsize < 8
 
 
 def _like(number: Any) -> Any:

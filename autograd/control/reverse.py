@@ -15,6 +15,7 @@ from autograd.control.primitive import apply, repeat, repeated, with_history
 from autograd.control.sized import pull_back_sized
 from autograd.tracing.graph import Spec
 from autograd.transforms.subroutine import pulled_back
+from autograd.util.precision import is_narrow, wide
 
 Parts = list[Any]  # cotangents, where None is zero, or masks, where None keeps everything
 MOST_NARROW_TERMS = 1024  # a longer running sum in float32 loses digits, and is kept in float64
@@ -64,7 +65,7 @@ class Reversal:
         self.items = [at for at in active if count <= at < count + loop.scanned]
         self.shared = [at for at in active if at >= count + loop.scanned]
         is_long = (loop.length or 0) > MOST_NARROW_TERMS
-        narrow = {at for at in self.shared if loop.body.inputs[at].dtype.itemsize < 8}
+        narrow = {at for at in self.shared if is_narrow(loop.body.inputs[at].dtype)}
         self.widened = narrow if is_long else set()
         self.masked = {at for at in self.carried if g[at] is None or masks[at] is not None}
         # What a skipped iteration would have used is discarded too.
@@ -96,7 +97,9 @@ class Reversal:
         totals = self.carried + self.shared
         first = {at: self.g[at] for at in self.carried if self.g[at] is not None}
         start = [first[at] if at in first else _filled(specs[at], 0) for at in totals]
-        start = [x.astype(np.float64) if at in self.widened else x for at, x in zip(totals, start)]
+        start = [
+            x.astype(wide(x.dtype)) if at in self.widened else x for at, x in zip(totals, start)
+        ]
         for at in [at for at in totals if at in self.masked]:
             mask = self.masks[at] if at in first else None
             start.append(_filled(specs[at], at in first) if mask is None else mask)

@@ -124,10 +124,11 @@ class MaskStep:
     """Propagates a mask backward through one node, whose rules take `(g, *rest)`."""
 
     def __init__(self, node: Node, mask: Any, rest: Args, moved: Any) -> None:
-        self.op: Any = node.op
+        op: Any = node.op
+        self.op = op
         self.node, self.mask, self.call = node, mask, rest
         self.moved = moved  # the masks of all the arguments, where a joint rule gives them
-        scales = mask is not None and self.op.mask_rule is MaskRule.SCALES
+        scales = mask is not None and op.mask_rule is MaskRule.SCALES
         self.kept = self._reached() if scales else None
 
     def _reached(self) -> Any:

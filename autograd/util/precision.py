@@ -20,6 +20,11 @@ def loses_digits(dtype: np.dtype, terms: int) -> bool:
     return terms > LONG_SUM if dtype.char in "fF" else terms > 2 and dtype.char == "e"
 
 
+def is_narrow(dtype: np.dtype) -> bool:
+    """Whether these are real or complex numbers with fewer digits than float64."""
+    return dtype.kind in "fc" and dtype.itemsize < wide(dtype).itemsize
+
+
 def wide(dtype: np.dtype) -> np.dtype:
     """float64, or complex128."""
     return np.promote_types(dtype, np.float64)

@@ -383,7 +383,6 @@ def test_what_cannot_be_followed_is_refused():
 @pytest.mark.parametrize(
     "bad, error, cause",
     [
-        (X + 1j, TypeError, "Complex"),
         (np.array(["a"]), TypeError, "strings"),
         (X[:2], ValueError, "shapes"),
     ],

@@ -91,7 +91,7 @@ class Tensor:
     detail: Any
     shape: Shape
     dtype: np.dtype
-    order: int
+    order: float
     size: int = field(init=False)
 
     def __post_init__(self) -> None:

@@ -38,7 +38,7 @@ def lower_loop(make: Lowering, step: Step, args: list[Any], results: set[int]) -
     """A tensor for each of `results`. The arguments that those do not need may be None."""
     loop: Loop = step.kwargs["loop"]
     if loop.length == 0:
-        empty = [make.fill(0, *spec[:2]) for spec in loop.specs[loop.carries :]]
+        empty = [make.constant(np.zeros(*spec[:2])) for spec in loop.specs[loop.carries :]]
         return [*[x if x is None else make.tensor(x) for x in args[1 : 1 + loop.carries]], *empty]
     try:
         parts = Parts(Motion(without_jumps(loop), frozenset(results), is_bold=True))

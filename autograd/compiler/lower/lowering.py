@@ -30,6 +30,7 @@ from autograd.compiler.lower.liveness import live_in
 from autograd.compiler.lower.loops import lower_loop, lower_sized
 from autograd.compiler.lower.one_hot import select_in_place_of_sum
 from autograd.compiler.lower.simplify import Simplifier
+from autograd.compiler.lower.splitting import Splitter
 from autograd.engine.operation import PRIMITIVES, identity, pick, stop
 from autograd.engine.traits import Family
 from autograd.ops.elementwise import copies, selection, transcendental
@@ -41,6 +42,7 @@ from autograd.ops.reductions import basic
 from autograd.ops.shapes import joining, reshaping
 from autograd.tracing.graph import Graph, Slot, Spec, Step, guard
 from autograd.transforms.subroutine import again
+from autograd.util.arrays import is_complex
 from autograd.util.precision import loses_digits
 
 # From about this many multiplications in one matrix product, BLAS's cache blocking wins.
@@ -78,6 +80,7 @@ class Lowering(Simplifier):
         self.probes: list[Tensor] = []
         self.calls: dict[Any, Any] = {}
         self.unrounded: dict[Tensor, Tensor] = {}  # the float64 sums behind long scatters
+        self.splitter = Splitter()
 
     def inline(self, graph: Graph, inputs: list[Any]) -> list[Tensor]:
         known = list(inputs)
@@ -110,7 +113,10 @@ class Lowering(Simplifier):
         rule = _FAMILIES.get(step.op.family) if type(step.spec) is Spec else None
         if step.op in EXPANSIONS:
             rule = Lowering.expand
-        if rule and all(map(is_native, [*[spec.dtype for spec in specs], *_dtypes(args)])):
+        dtypes = [*[spec.dtype for spec in specs], *_dtypes(args)] if rule else []
+        if type(step.spec) is Spec and any(map(is_complex, dtypes)):
+            rule, dtypes = Lowering.split, []
+        if rule and all(map(is_native, dtypes)):
             try:
                 return rule(self, step, *args)
             except (NoLowering, OverflowError):  # the latter for an integer beyond its dtype
@@ -134,6 +140,9 @@ class Lowering(Simplifier):
             parts = enumerate(step.spec)
             self.calls[call] = [self.fresh(Kind.RESULT, [call], at, *s[:2]) for at, s in parts]
         return self.calls[call]
+
+    def split(self, step: Step, *args: Argument) -> Tensor:
+        return self.splitter.lower(self, step, list(args))
 
     def expand(self, step: Step, *args: Argument) -> Tensor | list[Tensor]:
         several = type(step.spec) is list
