@@ -28,19 +28,19 @@ class Arguments:
 
         numbers = list(map(_numbers, self._leaves))
         kinds = ["" if x is None else dtype_of(x).kind for x in numbers]
-        wanted = ["f"] if argnums is None and "f" in kinds else ["f", "i", "u"]
+        wanted = {"f", "c"} if argnums is None and {"f", "c"} & set(kinds) else {"f", "c", "i", "u"}
         self._varied = [at for at, kind in enumerate(kinds) if kind in wanted]
         self.point = [as_floats(numbers[at]) for at in self._varied]
         self.given = [self._leaves[at] for at in self._varied]
         self.names = [names[at] for at in self._varied]
-        self.held = [n for n, kind in zip(names, kinds) if kind in {"i", "u"} - set(wanted)]
+        self.held = [n for n, kind in zip(names, kinds) if kind in {"i", "u"} - wanted]
 
     def __call__(self, *point: Operand) -> Any:
         return self._function(*replaced(self._leaves, self._varied, point))
 
 
 def _numbers(leaf: object) -> Any:
-    """A leaf as real numbers, or None for a setting such as a string or a function."""
+    """A leaf as numbers, or None for a setting such as a string or a function."""
     if isinstance(leaf, Value):
         return leaf._resolve()._data
     is_numeric = isinstance(leaf, int | float | complex | list) or hasattr(leaf, "__array__")

@@ -130,6 +130,7 @@ def _fault(
 def describe(finding: Finding, result: str, by: str) -> str:
     """Which slope a finding is about, given the names of its two arrays."""
     reading, probe = finding.reading.entry, finding.probe.entry
+    result, by = finding.reading.part + result, finding.probe.part + by
     result = f"a weighted sum of {result}" if reading is None else result + subscript(reading)
     return f"{result} " + (
         f"along a random direction in {by}" if probe is None else f"by {by}{subscript(probe)}"

@@ -12,11 +12,13 @@ from autograd.engine.types import Operand
 from autograd.tracing.graph import GuardFailed
 from autograd.transforms.forward import transposed
 from autograd.transforms.tape import Tape
-from autograd.util.arrays import is_inexact
+from autograd.util.arrays import is_complex, is_inexact
+from autograd.util.precision import wide
 
 Function = Callable[..., Any]
 ENTRIES = 100  # so many inputs, and as many results, are taken one by one
 DIRECTIONS = 2  # for each array beyond those
+REAL, IMAGINARY = "the real part of ", "the imaginary part of "
 _OUTSIDE_DOMAIN = (ArithmeticError, AssertionError, ValueError, GuardFailed)
 
 
@@ -26,16 +28,18 @@ class Pattern(NamedTuple):
     array: int
     entry: tuple[int, ...] | None
     weights: Any = None
+    part: str = ""  # of a complex entry: REAL or IMAGINARY
 
     def of(self, data: np.ndarray) -> np.floating:
-        return np.vdot(data, self.weights) if self.entry is None else data[self.entry]
+        number = np.vdot(data, self.weights) if self.entry is None else data[self.entry]
+        return number.imag if self.part == IMAGINARY else number.real
 
     def spread(self, like: Sequence[Any], factor: float = 1.0) -> list[Any]:
         """The weights in their place among the arrays, with None for the others."""
         weights = self.weights
         if self.entry is not None:
-            weights = np.zeros(np.shape(like[self.array]))
-            weights[self.entry] = 1
+            weights = np.zeros(np.shape(like[self.array]), complex if self.part else float)
+            weights[self.entry] = 1j if self.part == IMAGINARY else 1
         return [factor * weights if at == self.array else None for at in range(len(like))]
 
 
@@ -64,9 +68,14 @@ def signed(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     return np.asarray(rng.uniform(0.5, 1, shape) * rng.choice([-1, 1], shape))
 
 
+def _signed_like(rng: np.random.Generator, x: Any) -> np.ndarray:
+    real = signed(rng, x.shape)
+    return np.asarray(real + 1j * signed(rng, x.shape)) if is_complex(x) else real
+
+
 def cotangents_for(outputs: Sequence[Any], seed: int) -> list[Any]:
     rng = np.random.default_rng(seed)
-    return [signed(rng, y.shape).astype(y.dtype)[()] if is_inexact(y) else None for y in outputs]
+    return [_signed_like(rng, y).astype(y.dtype)[()] if is_inexact(y) else None for y in outputs]
 
 
 def gradient_of(function: Function, seed: int) -> Function:
@@ -101,10 +110,11 @@ class Comparison:
     def _direction(self, array: int, count: int) -> np.ndarray:
         """Steps in proportion keep small entries in their domain; evener ones test them too."""
         shares = self.sizes[array] / np.max(self.sizes[array])
-        return signed(self.rng, shares.shape) * np.minimum(shares * (1e5 if count % 2 else 1), 1)
+        shares = np.minimum(shares * (1e5 if count % 2 else 1), 1)
+        return _signed_like(self.rng, self.point[array]) * shares
 
     def _weights(self, array: int, count: int) -> np.ndarray:
-        return signed(self.rng, self.results[array].shape) * np.isfinite(self.results[array])
+        return _signed_like(self.rng, self.results[array]) * np.isfinite(self.results[array])
 
     def _read(self, arrays: Sequence[Any]) -> np.ndarray:
         """The readings of arrays that are shaped as the results."""
@@ -121,7 +131,7 @@ class Comparison:
             results = []
         if [y.shape for y in results] != [y.shape for y in self.results]:
             return np.full((2, len(self.readings)), np.nan)
-        changes = [np.subtract(y, y0, dtype=float) for y, y0 in zip(results, self.results)]
+        changes = [np.subtract(y, y0, dtype=wide(y0.dtype)) for y, y0 in zip(results, self.results)]
         return self._read(changes), self._magnitudes
 
     @functools.cached_property
@@ -132,7 +142,9 @@ class Comparison:
             y = self.results[reading.array]
             terms = y[np.isfinite(y)] if reading.entry is None else y[reading.entry]
             coarseness = max(np.finfo(y.dtype).eps / np.finfo(float).eps, 1)
-            sizes.append(float(np.hypot.reduce(np.ravel(terms), initial=0)) * float(coarseness))
+            sizes.append(
+                float(np.hypot.reduce(np.abs(np.ravel(terms)), initial=0)) * float(coarseness)
+            )
         return np.array(sizes, float)
 
     def ladder(self, probe: Pattern) -> Ladder:
@@ -187,21 +199,21 @@ class Comparison:
 
     def narrowed(self, mode: str, finding: Finding) -> Finding:
         """From a mismatch along a direction to one at a single entry, by halving the direction."""
-        array, entry, weights = finding.probe
+        array, entry, weights, _ = finding.probe
         if entry is not None:
             return finding
         column, step = self._column(finding), finding.step
         support, gap = np.arange(weights.size), finding.claimed - finding.measured
         while len(support) > 1:
             half, rest = np.array_split(support, 2)
-            probe = Pattern(array, None, np.zeros(weights.shape))
+            probe = Pattern(array, None, np.zeros_like(weights))
             probe.weights.flat[half] = weights.flat[half]
             slope = (self._sample(probe, step)[0] - self._sample(probe, -step)[0]) / (2 * step)
             own = (self.claims(mode, [probe])[0] - slope)[column]
             is_in_rest = abs(own) < np.nan_to_num(abs(gap - own), nan=np.inf)
             support, gap = (rest, gap - own) if is_in_rest else (half, own)
         entry = tuple(map(int, np.unravel_index(support[0], weights.shape)))
-        outcome = self.compare(mode, [Pattern(array, entry)])
+        outcome = self.compare(mode, _parts(self.point, array, entry))
         return outcome.worst if outcome.refuted.any() else finding
 
     def _column(self, finding: Finding) -> int:
@@ -244,6 +256,12 @@ def _sizes(x: np.ndarray) -> np.ndarray:
     return np.where(has_size, sizes, np.max(sizes, initial=0, where=has_size) or 1.0)
 
 
+def _parts(arrays: Sequence[Any], at: int, entry: tuple[int, ...]) -> list[Pattern]:
+    """A pattern for each real number in an entry."""
+    parts = (REAL, IMAGINARY) if is_complex(arrays[at]) else ("",)
+    return [Pattern(at, entry, None, part) for part in parts]
+
+
 def _patterns(arrays: Sequence[Any], entries: int, draw: Function) -> list[Pattern]:
     """Each entry of the smallest arrays, as far as `entries` goes, and draws for the others."""
     patterns = []
@@ -251,7 +269,7 @@ def _patterns(arrays: Sequence[Any], entries: int, draw: Function) -> list[Patte
         if is_inexact(x := arrays[at]):
             entries -= x.size
             if entries >= 0 or x.size <= DIRECTIONS:
-                patterns += [Pattern(at, entry) for entry in np.ndindex(x.shape)]
+                patterns += [p for entry in np.ndindex(x.shape) for p in _parts(arrays, at, entry)]
             else:
                 patterns += [Pattern(at, None, draw(at, count)) for count in range(DIRECTIONS)]
     return patterns

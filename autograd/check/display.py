@@ -80,7 +80,8 @@ def summary(data: object) -> str:
     finite = data[np.isfinite(data)]
     parts = [f"shape {data.shape}"]
     if finite.size:
-        parts.append(f"from {float(finite.min()):.6g} to {float(finite.max()):.6g}")
+        what, reals = ("moduli ", np.abs(finite)) if np.iscomplexobj(finite) else ("", finite)
+        parts.append(f"{what}from {float(reals.min()):.6g} to {float(reals.max()):.6g}")
     if finite.size < data.size:
         parts.append(f"{data.size - finite.size} not finite")
     return ", ".join(parts)

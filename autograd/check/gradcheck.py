@@ -23,6 +23,7 @@ from autograd.errors import NotDifferentiableError, TraceError
 from autograd.transforms.arguments import Argnums, plain_copy
 from autograd.transforms.tape import Tape
 from autograd.util.arrays import agrees
+from autograd.util.precision import wide
 from autograd.util.trees import leaves
 
 
@@ -52,7 +53,7 @@ def gradcheck(
 class _GradcheckRun:
     def __init__(self, arguments: Arguments, seed: int) -> None:
         self.names, self.seed = arguments.names, seed
-        self.point = [x.astype(np.float64) for x in arguments.point]
+        self.point = [x.astype(wide(x.dtype)) for x in arguments.point]
         if not any(x.size for x in self.point):
             raise ValueError(
                 "gradcheck needs some numbers to differentiate by: pass the arrays or the model "

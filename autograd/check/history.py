@@ -14,6 +14,7 @@ from autograd.engine.types import Operand
 from autograd.tracing.graph import Step
 from autograd.tracing.trace import record
 from autograd.util.arrays import is_inexact
+from autograd.util.precision import is_narrow, wide
 
 
 @dataclasses.dataclass(eq=False)
@@ -86,14 +87,15 @@ def _datum(x: object) -> Datum:
 
 
 def _is_narrow(x: object) -> bool:
-    return isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "f" and x.itemsize < 8
+    return isinstance(x, np.ndarray | np.generic) and is_narrow(x.dtype)
 
 
 def widened(x: Any) -> Any:
-    return x.astype(np.float64) if _is_narrow(x) else x
+    return x.astype(wide(x.dtype)) if _is_narrow(x) else x
 
 
 def widened_keywords(keywords: dict[str, Any]) -> dict[str, Any]:
     dtype = keywords.get("dtype")
-    is_float_type = isinstance(dtype, np.dtype) and dtype.kind == "f"
-    return keywords | {"dtype": np.dtype(np.float64)} if is_float_type else keywords
+    if isinstance(dtype, np.dtype) and is_inexact(dtype):
+        return keywords | {"dtype": wide(dtype)}
+    return keywords

@@ -19,7 +19,7 @@ from autograd.engine.traits import Family, MaskRule
 from autograd.engine.types import Operand
 from autograd.transforms.arguments import Argnums
 from autograd.transforms.tape import Tape
-from autograd.util.arrays import filled_like, is_inexact
+from autograd.util.arrays import filled_like, is_complex, is_inexact
 from autograd.util.trees import replaced
 
 
@@ -29,7 +29,7 @@ class NanReport(Displayed):
 
     operation: str
     direction: str  # "forward" or "backward"
-    number: float  # NaN or an infinity
+    number: complex  # NaN or an infinity
     entry: tuple[int, ...]  # where that is
     reaches: str  # "result" or "gradient"
     inputs: list[Any]
@@ -163,9 +163,10 @@ def _gathered(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.any(mask, stretched).reshape(shape)
 
 
-def _first_entry(data: ArrayLike, mask: np.ndarray) -> tuple[float, tuple[int, ...]]:
+def _first_entry(data: ArrayLike, mask: np.ndarray) -> tuple[complex, tuple[int, ...]]:
     entry = tuple(np.argwhere(mask)[0].tolist())
-    return float(np.asarray(data)[entry]), entry
+    number = np.asarray(data)[entry]
+    return complex(number) if is_complex(number) else float(number), entry
 
 
 def _report(call: Call, at: Datum, mask: np.ndarray, reaches: str, source: str | None) -> NanReport:

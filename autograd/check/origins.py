@@ -16,6 +16,7 @@ from autograd.core.value import Value, constant
 from autograd.engine.operation import operation_of
 from autograd.tracing.graph import REPLAYING, Step
 from autograd.tracing.trace import Trace
+from autograd.util.arrays import is_inexact
 
 _LIBRARIES = {"autograd", "nn", "numpy", "scipy", "optree", "contextlib", "functools"}
 
@@ -98,7 +99,7 @@ class OriginTrace(Trace):
 
     def guard(self, value: Value) -> None:
         # A test gives a boolean, so this is .item() or the like. An inner vmap still needs to know.
-        if value.dtype.kind == "f" and self.parent is None:
+        if is_inexact(value) and self.parent is None:
             self.log.leaks.append(self.log.origins[-1].line)
         else:
             super().guard(value)

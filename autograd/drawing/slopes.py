@@ -13,6 +13,7 @@ from autograd.drawing.boxes import Box
 from autograd.engine.operation import operation_of
 from autograd.engine.saving import Freed
 from autograd.engine.traits import Family
+from autograd.util.arrays import is_complex
 
 SAMPLES = np.array([0.0, -30.0, 30.0])  # the middle of a function, and its two tails
 STEEPEST = 4  # times the slope at 0; softplus and GELU reach 2
@@ -53,6 +54,8 @@ def _curve(node: Node, curves: dict[Node, Curve]) -> Curve | None:
         return None
     op, shape = operation_of(node), node.out.shape
     if op.family is not Family.ELEMENTWISE or op.vjp is not None:
+        return None
+    if any(map(is_complex, (node.out, *node.args))):  # a slope along the real line says little
         return None
     samples = SAMPLES.reshape(-1, *[1] * len(shape))
     inputs = {}

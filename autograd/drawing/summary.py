@@ -5,18 +5,18 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from autograd.util.arrays import dtype_of, shape_of
+from autograd.util.arrays import dtype_of, is_complex, is_inexact, shape_of
 
 
 def has_nan(data: object) -> bool:
     if isinstance(data, float):
         return math.isnan(data)
-    return isinstance(data, np.ndarray | np.floating) and bool(np.isnan(data).any())
+    return isinstance(data, np.ndarray | np.inexact | complex) and bool(np.isnan(data).any())
 
 
 def count_not_finite(data: object) -> tuple[int, int]:
     """The number of NaNs, and of infinities."""
-    if not isinstance(data, np.ndarray | np.floating | float) or np.isfinite(data).all():
+    if not isinstance(data, np.ndarray | np.inexact | float | complex) or np.isfinite(data).all():
         return 0, 0
     return int(np.isnan(data).sum()), int(np.isinf(data).sum())
 
@@ -26,7 +26,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def number(x: np.generic, digits: int = 4) -> str:
-    if dtype_of(x).kind != "f":
+    if not is_inexact(x):
         return str(x)
     return "NaN" if np.isnan(x) else f"{x:.{digits}g}"
 
@@ -56,12 +56,15 @@ def statistics(data: ArrayLike) -> list[str]:
         return [f"{np.count_nonzero(data):,} of {data.size:,} true"]
     finite, lines = data[np.isfinite(data)], []
     if finite.size:
+        finite = np.abs(finite) if is_complex(data) else finite
         low, high = finite.min(), finite.max()
         lines.append(f"all {number(low)}" if low == high else f"{number(low)} to {number(high)}")
-        if low != high and data.dtype.kind == "f":
+        if low != high and is_inexact(data):
             scale = np.float64(max(-low, high))  # so that no square overflows or vanishes
             scaled = finite / scale
             lines.append(f"mean {scaled.mean() * scale:.3g}, std {scaled.std() * scale:.3g}")
+        if is_complex(data):
+            lines[0] = f"moduli {lines[0]}"
     nans = np.count_nonzero(np.isnan(data))
     for count, what in (nans, "NaN"), (data.size - finite.size - nans, "inf"):
         if count:

@@ -205,8 +205,6 @@ def test_bad_calls():
         ag.gradcheck(np.argmax, X)
     with pytest.raises(ValueError, match="at least 1"):
         ag.gradcheck(np.sin, X, order=0)
-    with pytest.raises(TypeError, match="Complex"):
-        ag.gradcheck(np.sin, 1j)
     with pytest.raises(TypeError, match="a function"):
         ag.gradcheck(X, np.sin)
 

@@ -74,7 +74,7 @@ def examples():
         for call in calls:
             args = list(map(np.asarray, call.args))
             case = Case(entry.call, entry.call, call._replace(args=args, chosen=range(len(args))))
-            point = [np.asarray(x, np.float64) for x in case.point]
+            point = [np.asarray(x, np.result_type(x, np.float64)) for x in case.point]
             if case.differentiable and all(x.size for x in point):
                 for order in range(1, entry.options.get("order", 2) + 1):
                     for rule in rules_used(longer(case), point, order) & found.keys():
