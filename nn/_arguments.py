@@ -23,8 +23,8 @@ Penalty = Callable[..., Scalar]  # (model, inputs) → a scalar
 
 
 def as_array(x: ArrayLike) -> Array:
-    """A Value or an array of real numbers. What is one already is not copied."""
-    if isinstance(x, ag.Value) or (type(x) is np.ndarray and x.dtype.kind in "fiub"):
+    """A Value or an array of numbers. What is one already is not copied."""
+    if isinstance(x, ag.Value) or (type(x) is np.ndarray and x.dtype.kind in "fiubc"):
         return x
     return as_array(np.asarray(x)) if isinstance(x, np.memmap) else ag.array(x)
 
@@ -39,7 +39,7 @@ def as_count(name: str, count: object, least: int = 1) -> int:
 
 def as_setting(name: str, number: Any, below: float = math.inf) -> float:
     """A Python float, which unlike NumPy's leaves float32 as it is."""
-    if not hasattr(number, "__float__") or np.ndim(number):
+    if not hasattr(number, "__float__") or np.ndim(number) or np.iscomplexobj(number):
         raise TypeError(f"{name} must be a number, not a {type(number).__name__}.")
     if not 0 <= float(number) < below:
         raise ValueError(f"{name} must lie in [0, {below}), not at {number}.")
@@ -63,12 +63,37 @@ def as_parameters(model: Tree) -> list[ag.Value]:
     return parameters
 
 
-def as_floats(x: ArrayLike) -> Array:
+def is_complex(x: Array) -> bool:
+    return x.dtype.kind == "c"
+
+
+def refuse_complex(who: str, *arrays: Array) -> None:
+    if any(map(is_complex, arrays)):
+        raise TypeError(
+            f"{who} takes real numbers, not complex ones. Pass np.abs of them, or their real and "
+            "imaginary parts as arrays of their own."
+        )
+
+
+def as_inexact(x: ArrayLike) -> Array:
+    """Real or complex floating-point numbers."""
     x = as_array(x)
-    return x if x.dtype.kind == "f" else x.astype(np.float64)
+    return x if x.dtype.kind in "fc" else x.astype(np.float64)
+
+
+def as_floats(x: ArrayLike) -> Array:
+    x = as_inexact(x)
+    refuse_complex("This function of nn", x)
+    return x
+
+
+def squared_modulus(x: Array) -> Array:
+    return np.square(x.real) + np.square(x.imag) if is_complex(x) else np.square(x)
 
 
 def in_dtype(x: Array, dtype: np.dtype) -> Array:
+    if is_complex(x) and np.dtype(dtype).kind != "c":
+        raise TypeError(f"Got complex numbers where real ones of {np.dtype(dtype)} belong.")
     return x if x.dtype == dtype else x.astype(dtype)
 
 

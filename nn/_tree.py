@@ -235,7 +235,7 @@ def _placed(leaf: Any, role: Role, leaves: list[Any]) -> tuple[Any, Mark]:
         leaf.role, leaf = role, leaf.leaf
     elif role is Role.BUFFER and is_new_leaf(leaf):
         leaf = in_role(leaf.data, role, leaf.name)
-    elif role is not Role.TRAINABLE and issubclass(type(leaf), np.ndarray | np.floating):
+    elif role is not Role.TRAINABLE and issubclass(type(leaf), np.ndarray | np.inexact):
         # `jit` gives arrays for constants. Beside new leaves they must be Values, for `backward`.
         if any(isinstance(other, ag.Value) and other.is_leaf for other in leaves):
             leaf = in_role(leaf, role)

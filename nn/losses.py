@@ -6,13 +6,23 @@ an example, whatever its outputs and targets are.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 import autograd as ag
-from nn._arguments import Array, ArrayLike, as_array, as_count, as_floats, in_dtype
+from nn._arguments import (
+    Array,
+    ArrayLike,
+    as_array,
+    as_count,
+    as_floats,
+    as_inexact,
+    in_dtype,
+    squared_modulus,
+)
 from nn._reduction import as_example_weights, or_dropped, or_one, reduce
 from nn.layers.activations import softplus
 
@@ -32,9 +42,9 @@ def squared_error(
     >>> float(nn.squared_error([2.0, 0.0, np.nan], [0, 0, 0], weights=[3, 1, 0]))
     1.5
     """
-    y, t = _paired(outputs, targets)
+    y, t = _paired(outputs, targets, as_inexact)
     weights = as_example_weights(weights, y.shape[:1])
-    return reduce(np.square(y - t), y.shape[:1], reduction, weights, factor=0.5)
+    return reduce(squared_modulus(y - t), y.shape[:1], reduction, weights, factor=0.5)
 
 
 @ag.scope("nn.gaussian_nll")
@@ -184,9 +194,11 @@ def one_hot(labels: ArrayLike, classes: int | None = None, dtype: DTypeLike = np
     return _is_label(labels, (*examples, as_count("classes", classes))).astype(dtype)
 
 
-def _paired(outputs: ArrayLike, targets: ArrayLike) -> tuple[Any, Any]:
+def _paired(
+    outputs: ArrayLike, targets: ArrayLike, convert: Callable[[ArrayLike], Array] = as_floats
+) -> tuple[Any, Any]:
     """Outputs, and targets of their shape and dtype. Nothing is broadcast."""
-    y, t = as_floats(outputs), as_array(targets)
+    y, t = convert(outputs), as_array(targets)
     if t.shape != y.shape:
         if (*t.shape, 1) != y.shape and t.shape != (*y.shape, 1):
             raise ValueError(

@@ -19,6 +19,7 @@ from nn._arguments import (
     as_batch,
     as_floats,
     as_setting,
+    squared_modulus,
 )
 from nn.jacobian import input_jacobian
 from nn.module import Module
@@ -55,7 +56,7 @@ class _Sum(Regularizer):
 
 
 class WeightDecay(Regularizer):
-    """strength/2 · Σ w². A list gives each layer's array of weights its own strength, in order.
+    """strength/2 · Σ |w|². A list gives each layer's array of weights its own strength, in order.
 
     Biases are left out, unless `biases` is true or gives strengths for them. A parameter is a bias
     if it is a scalar or a vector named like `bias`, `hidden_bias`, `biases`, `b`, `b1` or `b_out`.
@@ -113,7 +114,10 @@ def _decay(given: Any, named: list[tuple[str, Any]]) -> Scalar:
             f"WeightDecay has {len(strengths)} strengths, but needs one for each of "
             f"{[name for name, _ in named]}."
         )
-    return sum(strength / 2 * np.sum(np.square(w)) for strength, (_, w) in zip(strengths, named))
+    return sum(
+        strength / 2 * np.sum(squared_modulus(as_array(w)))
+        for strength, (_, w) in zip(strengths, named)
+    )
 
 
 class TangentProp(Regularizer):
@@ -141,7 +145,7 @@ class TangentProp(Regularizer):
                 f"such, but have the shape {tangents.shape}."
             )
         stack = [tangents] if tangents.shape == X.shape else tangents
-        squares = sum(np.sum(np.square(ag.jvp(model, (X,), (tau,))[1])) for tau in stack)
+        squares = sum(np.sum(squared_modulus(ag.jvp(model, (X,), (tau,))[1])) for tau in stack)
         return self.strength / 2 / len(X) * squares
 
 

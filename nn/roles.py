@@ -62,20 +62,20 @@ def in_role(data: ArrayLike, role: Role, name: str | None = None) -> ag.Value:
 
 
 def is_numbers(thing: Any) -> bool:
-    """Whether this is a real number or a plain array of them, perhaps written as a list."""
+    """Whether this is a number or a plain array of them, perhaps written as a list."""
     if type(thing) in (list, tuple):
         return bool(thing) and all(map(is_numbers, thing)) and len(set(map(np.shape, thing))) == 1
     if hasattr(type(thing), "__array__") and not isinstance(thing, ag.Value):
-        return np.asarray(thing).dtype.kind in "fiub"
-    return type(thing) in (int, float)
+        return np.asarray(thing).dtype.kind in "fiubc"
+    return type(thing) in (int, float, complex)
 
 
 def as_weights(numbers: Any, dtype: np.dtype) -> np.ndarray:
     """An array of floats keeps its dtype. Other numbers get this one."""
     array = np.asarray(numbers)
-    return (
-        array if array.dtype.kind == "f" and hasattr(numbers, "__array__") else array.astype(dtype)
-    )
+    if array.dtype.kind in "fc" and hasattr(numbers, "__array__"):
+        return array
+    return array.astype(np.result_type(dtype, 1j) if array.dtype.kind == "c" else dtype)
 
 
 def cut_history(leaf: ag.Value, role: Role) -> None:

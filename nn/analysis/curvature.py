@@ -12,7 +12,17 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn._arguments import Array, ArrayLike, Loss, Model, Penalty, Scalar, as_array, as_floats
+from nn._arguments import (
+    Array,
+    ArrayLike,
+    Loss,
+    Model,
+    Penalty,
+    Scalar,
+    as_array,
+    as_floats,
+    refuse_complex,
+)
 from nn.losses import cross_entropy
 
 MAX_WEIGHTS = 1 << 14  # `ag.hessian` raises above this
@@ -128,7 +138,8 @@ def _is_sum_over_rows(model: Model, X: ArrayLike, t: ArrayLike, loss: Loss) -> b
 
 def _moving(model: Model) -> Callable[[Array, Callable[[Model], Any]], Any]:
     """Calls a function of the model at other weights, which closures over the model see too."""
-    with_weights = ag.flatten(model)[1]
+    w, with_weights = ag.flatten(model)
+    refuse_complex("The curvature of a model", w)
     values = [p if isinstance(p, ag.Value) else ag.Value(as_floats(p)) for p in ag.leaves(model)]
 
     def at_weights(w: Array, function: Callable[[Model], Any]) -> Any:

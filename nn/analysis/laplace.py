@@ -10,7 +10,17 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn._arguments import Array, Loss, Model, Tree, as_array, as_floats, as_setting, weights_of
+from nn._arguments import (
+    Array,
+    Loss,
+    Model,
+    Tree,
+    as_array,
+    as_floats,
+    as_setting,
+    refuse_complex,
+    weights_of,
+)
 from nn._columns import check_columns, columns_of, known_to
 from nn._tree import Walk, with_leaves
 from nn.analysis.curvature import BLOCK_ENTRIES, MAX_WEIGHTS
@@ -167,6 +177,7 @@ class _Network:
                 f"Laplace takes 1 to {MAX_WEIGHTS:,} weights that are not frozen, but this model "
                 f"has {count:,}. Of a large one, freeze all but the last layer."
             )
+        refuse_complex("Laplace", *weights_of(model))
         self.originals = ag.leaves(model)
         self.arrays = [
             x.astype(float if x.dtype.kind == "f" else x.dtype) for x in weights_of(model)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn._arguments import Tree, Weights, as_floats, weights_of
+from nn._arguments import Tree, Weights, as_inexact, weights_of
 from nn._tree import Walk, dotted, with_constants
 from nn.io.description import CONSTANTS, Description, describe
 from nn.io.restoring import Restorer, data_at
@@ -95,7 +95,7 @@ def _held_as_constants(archive: Archive, like: Tree) -> dict[str, np.ndarray]:
         if data is None and not saved and mark and mark.was_plain:
             data = leaf.data  # version 1 leaves to `like` what it does not hold
         if is_numbers(data):
-            held[name] = as_weights(data, as_floats(leaf).dtype)
+            held[name] = as_weights(data, as_inexact(leaf).dtype)
     return held
 
 

@@ -10,10 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-VERSION = 2
+from nn._arguments import is_complex
+
+VERSION = 3
+REAL_VERSION = 2  # of a file with no complex array, which older releases can read
 VERSION_KEY = "valuegrad.version"
 NOTES_KEY = "valuegrad.notes"
 CHECKSUM_KEY = "valuegrad.checksum"
+COMPLEX_KEY = "valuegrad.complex"
 
 FilePath = str | os.PathLike[str]
 
@@ -36,9 +40,13 @@ class Archive(NamedTuple):
         # safetensors takes an array's memory as it lies, whatever its strides.
         arrays = {key: np.asarray(x, order="C") for key, x in self.arrays.items()}
         notes = json.dumps(self.notes, default=lambda array: array.tolist())
-        metadata = {VERSION_KEY: str(VERSION), NOTES_KEY: notes}
+        metadata = {VERSION_KEY: str(REAL_VERSION), NOTES_KEY: notes}
+        # safetensors has no complex128, so the two parts lie along a last axis.
+        pairs = {k: x[..., None].view(x.real.dtype) for k, x in arrays.items() if is_complex(x)}
+        if pairs:
+            metadata |= {VERSION_KEY: str(VERSION), COMPLEX_KEY: json.dumps(list(pairs))}
         try:
-            content = save(arrays, metadata | {CHECKSUM_KEY: _checksum(metadata, arrays)})
+            content = save(arrays | pairs, metadata | {CHECKSUM_KEY: _checksum(metadata, arrays)})
         except SafetensorError as error:
             raise TypeError(f"{self.path} cannot hold these arrays: {error}") from error
         target = as_target(self.path)
@@ -74,12 +82,18 @@ def read(path: FilePath) -> Archive:
             _check_version(path, metadata.get(VERSION_KEY, ""))
             arrays = {key: file.get_tensor(key) for key in keys}
         notes = json.loads(metadata.get(NOTES_KEY, ""))
+        paired = json.loads(metadata.get(COMPLEX_KEY, "[]"))
+        arrays |= {key: _as_complex(x) for key, x in arrays.items() if key in paired}
     except (SafetensorError, json.JSONDecodeError) as error:
         raise ValueError(f"{path} is truncated, damaged or no safetensors file: {error}") from error
     has_checksum = metadata[VERSION_KEY] != "1" or CHECKSUM_KEY in metadata
     if has_checksum and metadata.get(CHECKSUM_KEY) != _checksum(metadata, arrays):
         raise ValueError(f"{path} is damaged: its content does not match its checksum.")
     return Archive(path, arrays, notes)
+
+
+def _as_complex(pairs: np.ndarray) -> np.ndarray:
+    return pairs.view(np.result_type(pairs.dtype, 1j))[..., 0]
 
 
 def digest(notes: Any, arrays: dict[str, np.ndarray]) -> str:

@@ -8,7 +8,17 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
 import autograd as ag
-from nn._arguments import Array, ArrayLike, Pair, Seed, as_array, as_count, as_pair, in_dtype
+from nn._arguments import (
+    Array,
+    ArrayLike,
+    Pair,
+    Seed,
+    as_array,
+    as_count,
+    as_pair,
+    in_dtype,
+    refuse_complex,
+)
 from nn.layers.linear import initial_weights, sized_title
 from nn.module import Module
 
@@ -126,6 +136,7 @@ def _windows(x: Array, size: Pair, stride: Pair) -> Array:
 
 def _as_images(x: ArrayLike) -> Array:
     x = as_array(x)
+    refuse_complex("A layer for images", x)
     if x.ndim != 4:
         raise ValueError(
             f"Images need the shape (N, channels, H, W), not {x.shape}. "

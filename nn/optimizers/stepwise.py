@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn._arguments import Array, Tree, as_array, as_setting, in_dtype
+from nn._arguments import Array, Tree, as_array, as_setting, in_dtype, is_complex, squared_modulus
 from nn._tree import roles, without_history
 from nn.module import Module
 from nn.optimizers.stepper import Stepper, refuse_views
@@ -156,7 +156,7 @@ class SGD(Optimizer):
 class Adam(Optimizer):
     """w ← w - rate · m / (√v + epsilon), for running means m of the gradient and v of its square.
 
-    `betas` are the shares of m and of v that each step keeps.
+    `betas` are the shares of m and of v that each step keeps. For a complex g the square is |g|².
 
     >>> optimizer, w = nn.Adam(0.25), np.array([1.0, -2.0])
     >>> state = optimizer.start(w)
@@ -179,19 +179,23 @@ class Adam(Optimizer):
         self.epsilon = as_setting("epsilon", epsilon)
 
     def memory(self, weights: Tree) -> Tree:
-        return _zeros(weights), _zeros(weights), np.float64(0), np.float64(0)
+        squares = ag.tree_map(lambda zeros: zeros.real.copy(), _zeros(weights))
+        return _zeros(weights), squares, np.float64(0), np.float64(0)
 
     def move(self, gradient: Tree, memory: Tree) -> tuple[Any, Any]:
         (b1, b2), (m, v, m_mass, v_mass) = self.betas, memory
         gradient = ag.tree_map(lambda g, m: _squarable(_cast(g, m)), gradient, m)
         m = ag.tree_map(lambda m, g: _flushed(b1 * m + (1 - b1) * g), m, gradient)
-        v = ag.tree_map(
-            lambda v, g: np.maximum(b2 * v + (1 - b2) * g * g, _smallest_safe(v)), v, gradient
-        )
+
+        def mean_square(v: Array, g: Array) -> Array:
+            new = (1 - b2) * squared_modulus(g) if is_complex(g) else (1 - b2) * g * g
+            return np.maximum(b2 * v + new, _smallest_safe(v))
+
+        v = ag.tree_map(mean_square, v, gradient)
         # Bias correction: the masses are 1 - βᵗ, kept as running means of ones.
         m_mass, v_mass = b1 * m_mass + (1 - b1), b2 * v_mass + (1 - b2)
         size, epsilon = np.sqrt(v_mass) / m_mass, self.epsilon * np.sqrt(v_mass)
-        move = ag.tree_map(lambda m, v: _cast(size, m) * m / (np.sqrt(v) + _cast(epsilon, m)), m, v)
+        move = ag.tree_map(lambda m, v: _cast(size, v) * m / (np.sqrt(v) + _cast(epsilon, v)), m, v)
         return move, (m, v, m_mass, v_mass)
 
 
@@ -242,7 +246,8 @@ def _on_each_step(schedule: Callable[[int], float]) -> Callable[..., Any]:
 
 def _clipped(gradient: Tree, max_norm: float, is_trained: list[bool]) -> Tree:
     """Clip by the global norm, computed relative to the largest entry so as not to overflow."""
-    parts = [as_array(g).astype(np.float64) for g in compress(ag.leaves(gradient), is_trained)]
+    trained = map(as_array, compress(ag.leaves(gradient), is_trained))
+    parts = [(abs(g) if is_complex(g) else g).astype(np.float64) for g in trained]
     largest = functools.reduce(
         np.maximum, [np.max(np.abs(g), initial=1e-300) for g in parts], 1e-300
     )
@@ -278,5 +283,7 @@ def _flushed(mean: Array) -> Tree:
 
 def _squarable(g: Array) -> Tree:
     """Cap a finite gradient, whose square would overflow and freeze its weight for good."""
+    if is_complex(g):
+        return _squarable(g.real) + 1j * _squarable(g.imag)
     limit = float(np.finfo(g.dtype).max) ** 0.5 / 2
     return np.where(np.isinf(g), g, np.clip(g, -limit, limit))[()]

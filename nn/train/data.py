@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn._arguments import Tree, as_array
+from nn._arguments import Tree, as_array, refuse_complex
 from nn._columns import check_columns, columns_of
 from nn.train.batches import (
     CACHED_BYTES,
@@ -39,6 +39,7 @@ def as_examples(X: Any, t: Any, weights: Any = None, kind: str = "") -> Examples
         weights = named["weights"] = read(kind + "weights", weights)
         if weights.size != len(weights):
             raise ValueError(f"weights needs one number an example, not shape {weights.shape}.")
+        refuse_complex("weights=", weights)
         weights = weights.reshape(-1).astype(np.float64)
     _check_lengths(named)
     if any(itertools.starmap(_are_reordered, itertools.combinations(indexes, 2))):
@@ -178,7 +179,7 @@ def _as_rows(name: str, data: Any) -> Any:
 def _check_finite(name: str, data: Tree, kept: np.ndarray | None = None) -> None:
     for rows in ag.leaves(data):
         size = rows_in(CACHED_BYTES, rows)
-        for at in range(0, len(rows), size) if rows[:1].dtype.kind == "f" else ():
+        for at in range(0, len(rows), size) if rows[:1].dtype.kind in "fc" else ():
             finite = np.isfinite(rows[at : at + size])
             if kept is not None:
                 finite[~kept[at : at + size]] = True

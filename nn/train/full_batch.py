@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn._arguments import Tree, Weights
+from nn._arguments import Tree, Weights, is_complex
 from nn.train.batches import (
     CACHED_BYTES,
     Weighted,
@@ -96,6 +96,7 @@ def checksums(X: Tree, t: Tree) -> tuple[int, int]:
     An example is a row of each array. Equal numbers count as equal, whatever their dtypes.
     """
     arrays = ag.leaves((X, t[:2] if type(t) is Weighted else t))
+    arrays = [part for x in arrays for part in ((x.real, x.imag) if is_complex(x) else (x,))]
     widths = [array[0].size for array in arrays]
     size = max(1, CACHED_BYTES // (8 * sum(widths)))
     columns = _mixed(np.arange(1, sum(widths) + 1, dtype=np.uint64))

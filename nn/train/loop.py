@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import autograd as ag
-from nn._arguments import Tree, Weights
+from nn._arguments import Tree, Weights, is_complex
 from nn.optimizers.scipy import Minimizer, Newton
 from nn.optimizers.stepwise import Optimizer
 from nn.train.batches import Batches, count_of
@@ -97,7 +97,10 @@ class Minimization:
         self.trained = [at for at in range(len(run.weights)) if at not in held]
         if not self.trained:
             raise ValueError("Every parameter is frozen, so there is nothing to minimise over.")
-        self.unflatten = ag.flatten([run.weights[at] for at in self.trained])[1]
+        weights = [run.weights[at] for at in self.trained]
+        if any(map(is_complex, weights)):
+            raise TypeError("SciPy's optimizers take no complex weights: use nn.Adam or nn.SGD.")
+        self.unflatten = ag.flatten(weights)[1]
         self.ceiling: float | None = None  # above the first loss, and so above all accepted ones
         self.undefined: str | None = None  # what was not finite since the loss last fell
 

@@ -112,7 +112,7 @@ def test_truncated_foreign_and_newer_files_are_refused(path):
         path.write_bytes(whole[:size])
         with pytest.raises(ValueError, match="truncated"):
             nn.load(path, varied(0))
-    for metadata, cause in (None, "no format version"), ({"valuegrad.version": "3"}, "version 3"):
+    for metadata, cause in (None, "no format version"), ({"valuegrad.version": "4"}, "version 4"):
         save_file({"w": X}, path, metadata)
         with pytest.raises(ValueError, match=cause):
             nn.load(path, varied(0))

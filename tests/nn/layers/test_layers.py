@@ -83,7 +83,7 @@ def test_layers_and_losses_label_their_nodes():
         (lambda: nn.MLP([3, 2], dtype=int), TypeError, "floating-point"),
         (lambda: nn.MLP([2, 2])(X), ValueError, r"2 features.*\(4, 3\)"),
         (lambda: nn.MLP([1, 2])(np.array(["a"])), TypeError, "strings"),
-        (lambda: nn.MLP([3, 2])(X * 1j), TypeError, "Complex"),
+        (lambda: nn.gelu(X * 1j), TypeError, "complex"),
     ],
 )
 def test_bad_input_names_its_cause(call, error, cause):
