@@ -55,6 +55,16 @@ def sequences(length, rng):
     return [rng.normal(0, 0.1, shape) for shape in shapes], rng.normal(size=(length, 32, 2))
 
 
+def phase_retrieval(m, phase, pupils, measured):
+    field = m.xp.fft.fft2(pupils * m.xp.exp(1j * phase), norm="ortho")
+    return ((abs(field) - measured) ** 2).sum()
+
+
+def wavefront(side, rng):
+    pupils = np.exp(2j * np.pi * rng.uniform(size=(3, side, side)))
+    return rng.normal(size=(side, side)), pupils, rng.rayleigh(size=pupils.shape)
+
+
 ROWS = {
     "mixture-density": Row("grad", mixture_density, partial(dense, 1000, (1, 20, 9), np.float64)),
     "poisson": Row("grad", poisson, partial(dense, 1024, (2, 32, 32, 1), np.float64)),
@@ -62,4 +72,5 @@ ROWS = {
         "call", leapfrog, lambda rng: [*rng.normal(size=(2, 10)), rng.normal(size=(500, 10))]
     ),
     "gru-200": Row("grad", gated_recurrent, partial(sequences, 200)),
+    "phase-retrieval": Row("grad", phase_retrieval, partial(wavefront, 64), "phase_retrieval"),
 }

@@ -154,7 +154,7 @@ TABLES = {
         "Applications, compiled",
         "ag.jit",
         ["jax.jit", "torch.autograd", "torch.func"],
-        dict.fromkeys(applications.ROWS, 1),
+        dict.fromkeys(applications.ROWS, 1) | {"phase-retrieval": 1.2},
     ),
     "loops": Table(
         "Long loops, compiled: ag.scan, ag.while_loop and ag.cond",

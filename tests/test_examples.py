@@ -15,6 +15,7 @@ PROGRAMS = [
     "runge_kutta",
     "heat_equation",
     "hidden_markov_model",
+    "phase_retrieval",
 ]
 
 
