@@ -3,6 +3,8 @@
 Whether a function is differentiable is found by trying it, on the calls that its entries draw.
 """
 
+import importlib
+import pkgutil
 import textwrap
 from collections import defaultdict
 from pathlib import Path
@@ -11,6 +13,7 @@ import numpy as np
 
 import autograd as ag
 from autograd.ops.dispatch import FUNCTIONS, public_name, register_special
+from autograd.ops.replacements import REPLACEMENTS
 from autograd.testing.checks import Case
 from autograd.testing.factory import for_calls
 from tests.ops.test_coverage import ENTRIES
@@ -22,6 +25,8 @@ INTRODUCTION = """\
 `python -m tests.ops.function_list` writes this page from the registry. Names in brackets are
 aliases. `outer` works for every ufunc of two arguments, and so do the methods of `ndarray` that
 have the name of a function below. See [NumPy code](numpy.md) for the idioms that need a rewrite.
+The last sections list what `autograd.numpy` and [`autograd.scipy`](scipy.md) add, for the functions
+that have no hook.
 """
 
 
@@ -59,6 +64,20 @@ def label(functions):
     return f"{first} ({', '.join(aliases)})" if aliases else first
 
 
+def replaced_modules():
+    """A section for each module of `autograd.numpy` and `autograd.scipy`, with its own names."""
+    for package in map(importlib.import_module, ["autograd.numpy", "autograd.scipy"]):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
+    by_module = defaultdict(list)
+    for module, name in sorted(REPLACEMENTS):
+        if module.partition(".")[0] in ("numpy", "scipy"):
+            by_module[module].append(f"`{name}`")
+    for module, found in by_module.items():
+        yield f"## `autograd.{module}` ({len(found)})\n"
+        yield textwrap.fill(", ".join(found), 100) + "\n"
+
+
 def page():
     sloped = {entry.function for entry in ENTRIES if has_slope(entry)}
     sloped -= {np.zeros, np.empty, np.empty_like}  # their entries go on to assign into the result
@@ -72,7 +91,7 @@ def page():
         for name in sorted(sections[is_sloped], key=str.lower):
             by_package[name.startswith("`np.linalg"), name.partition(".")[0]].append(name)
         parts += [textwrap.fill(", ".join(group), 100) + "\n" for group in by_package.values()]
-    return "\n".join(parts)
+    return "\n".join([*parts, *replaced_modules()])
 
 
 if __name__ == "__main__":
