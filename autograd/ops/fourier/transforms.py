@@ -90,7 +90,7 @@ def sizes_and_axes(x: Array, s: Any, axes: Any) -> tuple[Sizes, Axes]:
     return [x.shape[k] if n == -1 else n for n, k in zip(s, axes)], axes
 
 
-def _checked_size(n: int) -> int:
+def checked_size(n: int) -> int:
     if operator.index(n) < 1:
         raise ValueError(f"Invalid number of FFT data points ({n}) specified.")
     return int(n)
@@ -100,7 +100,7 @@ def resized(x: Array, sizes: Sizes, axes: Axes) -> Array:
     """Cropped, or padded with zeros, at the end of each axis."""
     shape = list(x.shape)
     for n, k in zip(sizes, axes):
-        shape[k] = _checked_size(shape[k] if n is None else n)
+        shape[k] = checked_size(shape[k] if n is None else n)
     if any(map(operator.lt, shape, x.shape)):
         x = x[tuple(map(slice, shape))]
     missing = [(0, new - old) for new, old in zip(shape, x.shape)]
@@ -142,7 +142,7 @@ def irfft(x: Array, sizes: Sizes, axes: Axes, norm: str | None) -> Array:
     _require_axis(axes)
     if has_repeats(axes):  # here NumPy begins with the first
         return irfft(ifft(x, sizes[:1], axes[:1], norm), sizes[1:], axes[1:], norm)
-    n = _checked_size(2 * (x.shape[axes[-1]] - 1) if sizes[-1] is None else sizes[-1])
+    n = checked_size(2 * (x.shape[axes[-1]] - 1) if sizes[-1] is None else sizes[-1])
     x = resized(x, [*sizes[:-1], n // 2 + 1], axes)
     return from_half(x, axis=axes, norm=checked_norm(norm), n=n)
 
