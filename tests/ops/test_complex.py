@@ -18,6 +18,13 @@ absolute add angle arccos arcsin arcsinh arctan average concatenate conjugate co
 correlate cos cov cumprod cumsum diff divide dot einsum exp imag inner kron log matmul matvec mean
 multiply outer pad polyval power prod real sign sin sqrt square std sum tanh tensordot trace var
 vdot vecdot vecmat where
+linalg.cholesky linalg.cond linalg.det linalg.eig linalg.eigh linalg.eigvals linalg.eigvalsh
+linalg.inv linalg.lstsq linalg.matrix_norm linalg.matrix_power linalg.matrix_rank linalg.multi_dot
+linalg.norm linalg.pinv linalg.qr linalg.slogdet linalg.solve linalg.svd linalg.svdvals
+linalg.tensorinv linalg.tensorsolve linalg.vector_norm
+autograd.expm autograd.solve_triangular cho_solve
+fft.fft fft.fft2 fft.fftn fft.fftshift fft.hfft fft.ifft fft.ifft2 fft.ifftn fft.ifftshift
+fft.irfft fft.irfft2 fft.irfftn
 """
 Z = np.array([0.5 + 1j, -1 + 0.25j])
 

@@ -6,10 +6,12 @@ import numpy as np
 
 from autograd.engine.operation import Operation
 from autograd.engine.types import Array, Parts
+from autograd.ops.complex_rules import as_for_reals, conjugate, holomorphic
 from autograd.ops.dispatch import implements
 from autograd.ops.families import stacked
-from autograd.ops.linalg.matrices import eye_like, undefined_where
+from autograd.ops.linalg.matrices import adjoint, eye_like, undefined_where
 from autograd.ops.linalg.solving import inv
+from autograd.util.arrays import is_complex, or_zeros
 
 SlogdetResult = type(np.linalg.slogdet(np.empty((0, 0))))
 
@@ -23,17 +25,17 @@ def _sums_of_others(x: np.ndarray) -> Array:
 
 
 def _diagonalized(a: np.ndarray) -> tuple[Any, Any, Any, Any]:
-    """U, log s and Vᵀ, and the determinant of U Vᵀ, which is NaN unless the matrix is finite."""
+    """Conjugate U, log s and Vᵀ, and the determinant of U Vᴴ, or NaN if `a` is not finite."""
     finite = np.isfinite(a).all(axis=(-2, -1), keepdims=True)
-    u, s, vh = np.linalg.svd(np.where(finite, a, 0).astype(np.float64))
+    u, s, vh = np.linalg.svd(np.where(finite, a, 0).astype(np.promote_types(a.dtype, float)))
     sign = np.sign(np.linalg.det(u @ vh))[..., None, None]
-    return u, np.log(s), vh, np.where(finite, sign, np.nan)
+    return conjugate(u), np.log(s), conjugate(vh), np.where(finite, sign, np.nan)
 
 
 @np.errstate(all="ignore")
 def _cofactors(a: np.ndarray) -> Array:
     # The errors of a nearly singular matrix's determinant and inverse cancel in their product.
-    wide = a.astype(np.float64, copy=False)
+    wide = a.astype(np.promote_types(a.dtype, float), copy=False)
     scale = np.linalg.det(wide)[..., None, None]
     regular = np.abs(scale) >= np.finfo(np.float64).tiny
     out = scale * np.linalg.inv(np.where(regular, wide, np.nan)).mT
@@ -74,6 +76,8 @@ cofactors_slope: Operation = stacked(
 )
 cofactors = stacked(_cofactors, lambda g, _out, a: cofactors_slope(a, g), name="cofactors")
 det = stacked(np.linalg.det, lambda g, _out, a: g[..., None, None] * cofactors(a), name="det")
+for _op in cofactors_slope, cofactors, det:
+    holomorphic(_op)
 
 
 def inverse_or_nan(a: Array, singular: Array) -> Array:
@@ -82,9 +86,15 @@ def inverse_or_nan(a: Array, singular: Array) -> Array:
 
 
 def _slogdet_rule(g: Parts, out: tuple[Array, ...], a: Array) -> Parts:
-    return [None if g[1] is None else g[1][..., None, None] * inverse_or_nan(a, out[0] == 0).mT]
+    by_log = g[1]
+    if is_complex(a) and g[0] is not None:  # the sign turns with the logarithm's imaginary part
+        by_log = or_zeros(g, out)[1] + 1j * (g[0] * conjugate(out[0])).imag
+    if by_log is None:
+        return [None]
+    return [by_log[..., None, None] * adjoint(inverse_or_nan(a, out[0] == 0))]
 
 
 slogdet = stacked(lambda a: tuple(np.linalg.slogdet(a)), vjp=_slogdet_rule, name="slogdet")
+as_for_reals(slogdet)
 implements(np.linalg.det)(lambda a: det(a))
 implements(np.linalg.slogdet)(lambda a: SlogdetResult(*slogdet(a)))

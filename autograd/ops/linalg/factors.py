@@ -8,9 +8,11 @@ from autograd.engine.operation import stop
 from autograd.engine.traits import MaskRule
 from autograd.engine.types import Array, Parts
 from autograd.errors import unsupported
+from autograd.ops.complex_rules import as_for_reals
 from autograd.ops.dispatch import implements
 from autograd.ops.families import stacked
 from autograd.ops.linalg.matrices import (
+    adjoint,
     eye_like,
     folded,
     mirrored,
@@ -26,13 +28,13 @@ QRResult = type(np.linalg.qr(np.empty((0, 0))))
 
 
 def _cholesky_rule(g: Array, out: Array, _a: Array, upper: bool) -> Array:
-    factor, g = (out.mT, g.mT) if upper else (out, g)
-    middle = mirrored(factor.mT @ triangle(g, lower=True)) / 2
+    factor, g = (adjoint(out), adjoint(g)) if upper else (out, g)
+    middle = mirrored(adjoint(factor) @ triangle(g, lower=True)) / 2
     inverse = triangular_inverse(factor)
-    return folded(inverse.mT @ middle @ inverse, lower=not upper)
+    return folded(adjoint(inverse) @ middle @ inverse, lower=not upper)
 
 
-cholesky = stacked(np.linalg.cholesky, _cholesky_rule, name="cholesky")
+cholesky = as_for_reals(stacked(np.linalg.cholesky, _cholesky_rule, name="cholesky"))
 
 
 @implements(np.linalg.cholesky)
@@ -44,7 +46,7 @@ def _through_complement(q: Array, g: Array, mask: Array | None) -> Array:
     """The cotangent that the further columns of a complete Q give to its first columns, `q`.
 
     With E the first columns of the identity, Householder's reflections make the further ones
-    [0; I] + (q - E) Z, where Z = (q - E)[:n]⁻ᵀ q[n:]ᵀ.
+    [0; I] + (q - E) Z, where Z = (q - E)[:n]⁻ᴴ q[n:]ᴴ.
     """
     m, n = q.shape[-2:]
     moved = q - np.eye(m, n, dtype=q.dtype)
@@ -52,8 +54,8 @@ def _through_complement(q: Array, g: Array, mask: Array | None) -> Array:
     jumps = (np.linalg.matrix_rank(moved[..., :n, :], resolution(q.dtype)) < n)[..., None, None]
     top = np.where(jumps, eye_like(q), moved[..., :n, :])
     g = np.where(kept_columns(mask), undefined_where(jumps, g), 0)
-    z, h = solve(top.mT, q[..., n:, :].mT), solve(top, moved.mT @ g)
-    return g @ z.mT + np.concatenate([-(z @ h.mT), h.mT], axis=-2)
+    z, h = solve(adjoint(top), adjoint(q[..., n:, :])), solve(top, adjoint(moved) @ g)
+    return g @ adjoint(z) + np.concatenate([-(z @ adjoint(h)), adjoint(h)], axis=-2)
 
 
 def _qr_rule(g: Parts, out: Parts, _a: Array, masks: Any, wanted: Parts, mode: str) -> Any:
@@ -64,15 +66,15 @@ def _qr_rule(g: Parts, out: Parts, _a: Array, masks: Any, wanted: Parts, mode: s
     if out[0].shape[-1] > k:
         further = by_q[..., k:], None if masks[0] is None else masks[0][..., k:]
         by_q = by_q[..., :k] + (0 if g[0] is None else _through_complement(q, *further))
-    if n > k:  # the further columns of R are Qᵀ times those of A
-        by_q = by_q + q @ (out[1][..., k:] @ by_r[..., k:].mT)
+    if n > k:  # the further columns of R are Qᴴ times those of A
+        by_q = by_q + q @ (out[1][..., k:] @ adjoint(by_r[..., k:]))
 
-    turned = q.mT @ by_q
-    inner = mirrored(r @ triangle(by_r[..., :k, :k], lower=False).mT - turned.mT)
+    turned = adjoint(q) @ by_q
+    inner = mirrored(r @ adjoint(triangle(by_r[..., :k, :k], lower=False)) - adjoint(turned))
     sizes = np.abs(stop(r))
     dependent = sizes <= resolution(r.dtype) * np.max(sizes, axis=-2, keepdims=True, initial=0)
     r = undefined_where(dependent & (eye_like(r) != 0), r)
-    by_a = substitute(r, (by_q + q @ inner).mT, lower=False).mT
+    by_a = adjoint(substitute(r, adjoint(by_q + q @ inner), lower=False))
     return [np.concatenate([by_a, q @ by_r[..., k:]], axis=-1) if n > k else by_a], None
 
 
@@ -82,6 +84,7 @@ qr = stacked(
     name="qr",
     mask_rule=MaskRule.DELEGATES,
 )
+as_for_reals(qr)
 
 
 @implements(np.linalg.qr)

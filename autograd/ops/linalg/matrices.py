@@ -6,6 +6,8 @@ import numpy as np
 
 from autograd.engine.operation import stop
 from autograd.engine.types import Array, Axis
+from autograd.ops.complex_rules import conjugate
+from autograd.util.arrays import is_complex
 
 
 def require_matrix(a: Array, square: bool = False) -> None:
@@ -24,14 +26,23 @@ def triangle(a: Array, lower: bool, diagonal: bool = True) -> Array:
     return np.where(kept if lower else kept.T, a, 0)
 
 
+def adjoint(a: Array) -> Array:
+    """The conjugate transpose."""
+    return conjugate(a).mT
+
+
+def _with_real_diagonal(a: Array) -> Array:
+    return np.where(np.eye(a.shape[-1], dtype=bool), a.real, a) if is_complex(a) else a
+
+
 def mirrored(a: Array) -> Array:
-    """The symmetric matrix that has the lower triangle of `a`."""
-    return np.where(np.tri(a.shape[-1], dtype=bool), a, a.mT)
+    """The Hermitian matrix that has the lower triangle of `a`."""
+    return _with_real_diagonal(np.where(np.tri(a.shape[-1], dtype=bool), a, adjoint(a)))
 
 
 def folded(g: Array, lower: bool = True) -> Array:
-    """The cotangent of the triangle from which a symmetric matrix was read."""
-    return triangle(g, lower) + triangle(g.mT, lower, diagonal=False)
+    """The cotangent of the triangle from which a Hermitian matrix was read."""
+    return _with_real_diagonal(triangle(g, lower) + triangle(adjoint(g), lower, diagonal=False))
 
 
 def resolution(dtype: np.dtype) -> float:

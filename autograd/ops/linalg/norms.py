@@ -53,6 +53,14 @@ def _length_rule(g: Array, out: Array, x: Array, axis: Axes, keepdims: bool) -> 
 length = reduction(_length, _length_rule, name="norm", mask_rule=MaskRule.SCALES)
 
 
+def _euclidean(x: Array, axis: Axes, keepdims: bool) -> Array:
+    if not is_complex(x):
+        return length(x, axis=axis, keepdims=keepdims)
+    # By the parts, since the kink of abs would lose the curvature at an element that is zero.
+    norm = length(np.stack([x.real, x.imag], -1), axis=(*axis, x.ndim), keepdims=keepdims)
+    return norm[..., 0][()] if keepdims else norm
+
+
 def _with_cusp(norm: Array) -> Array:
     """The same numbers, with gradient 0 and no second derivative where they are zero."""
     return np.where(norm == 0, np.minimum(norm, 1) ** 1.5, norm)
@@ -102,10 +110,10 @@ def _of_matrices(x: Any, order: Any, axis: Axes) -> Array:
 
 def _norm_over(x: Array, order: Any, axis: Any, keepdims: bool, matrices: bool) -> Array:
     x, axis = floating(x), normalize_axis_tuple(axis, x.ndim)
+    if order is None or order in (("fro", "f") if matrices else (2,)):
+        return _euclidean(x, tuple(sorted(axis)), bool(keepdims))
     if is_complex(x) and not (matrices and order in (2, -2, "nuc")):
         x = np.abs(x)
-    if order is None or order in (("fro", "f") if matrices else (2,)):
-        return length(x, axis=tuple(sorted(axis)), keepdims=bool(keepdims))
     norm = (_of_matrices if matrices else _of_vectors)(x, order, axis)
     return norm if keepdims else np.squeeze(norm, axis)[()]
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from autograd.engine.operation import Operation
 from autograd.engine.types import Array
+from autograd.ops.complex_rules import holomorphic
 from autograd.ops.dispatch import as_array, floating, implements
 from autograd.ops.families import stacked
 from autograd.ops.linalg.matrices import blocks, eye_like, magnitude, require_matrix
@@ -71,7 +72,7 @@ def _exponential_slope(a: np.ndarray, e: np.ndarray) -> Array:
     """The derivative of exp at A along E: the upper right block of exp([[A, E], [0, A]])."""
     n, size = a.shape[-1], magnitude(e)  # a large E would cost squarings, and so accuracy
     stack = np.broadcast_shapes(a.shape[:-2], e.shape[:-2])
-    whole = np.zeros((*stack, 2 * n + 2, 2 * n + 2))
+    whole = np.zeros((*stack, 2 * n + 2, 2 * n + 2), np.result_type(a, e, np.float64))
     whole[..., :-2, :-2] = blocks([[a, e / size], [np.zeros_like(a), a]])
     # A further block keeps SciPy from its formula for triangles, which cancels on close diagonals.
     whole[..., -1, -2] = whole[..., -2, -1] = 1
@@ -92,6 +93,8 @@ exponential_slope: Operation = stacked(
     core=(2, 2),
 )
 exponential = stacked(_exponential, lambda g, _out, a: exponential_slope(a.mT, g), name="expm")
+holomorphic(exponential_slope)
+holomorphic(exponential)
 
 
 @scope("ag.expm")

@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike
 
 from autograd.engine.operation import Operation
 from autograd.engine.types import Array, Parts
+from autograd.ops.complex_rules import as_for_reals, conjugate
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.families import stacked
 from autograd.ops.linalg.matrices import (
+    adjoint,
     magnitude,
     mirrored,
     require_matrix,
@@ -21,23 +23,27 @@ from autograd.ops.linalg.matrices import (
     undefined_where,
 )
 from autograd.ops.linalg.spectra import svd
-from autograd.util.arrays import or_zeros
+from autograd.util.arrays import or_zeros, real_dtype
 
 _UNSET: Any = object()
 
 
 def _stein(k: np.ndarray, m: np.ndarray, c: np.ndarray) -> Array:
-    """The X for which X = C + K X M, with K and M symmetric."""
+    """The X for which X = C + K X M, with K and M Hermitian."""
     if not k.any():  # nothing was dropped
         return np.broadcast_to(c, np.broadcast_shapes(k.shape, m.shape, c.shape)).copy()
     (kappa, u), (mu, v) = np.linalg.eigh(k), np.linalg.eigh(m)
     gaps = 1 - kappa[..., :, None] * mu[..., None, :]
-    return u @ (u.mT @ c @ v / undefined_where(gaps <= resolution(gaps.dtype), gaps)) @ v.mT
+    return (
+        u
+        @ (adjoint(u) @ c @ v / undefined_where(gaps <= resolution(gaps.dtype), gaps))
+        @ adjoint(v)
+    )
 
 
 def _stein_rule(g: Array, x: Array, k: Array, m: Array, _c: Array) -> tuple[Array, ...]:
     by_c = stein(k, m, g)
-    return by_c @ (x @ m).mT, (k @ x).mT @ by_c, by_c
+    return by_c @ adjoint(x @ m), adjoint(k @ x) @ by_c, by_c
 
 
 stein: Operation = stacked(
@@ -45,7 +51,7 @@ stein: Operation = stacked(
     vjp=_stein_rule,
     name="stein",
     core=(2, 2, 2),
-    constraint=lambda k, m, c: ((k + k.mT) / 2, (m + m.mT) / 2, c),
+    constraint=lambda k, m, c: ((k + adjoint(k)) / 2, (m + adjoint(m)) / 2, c),
 )
 
 
@@ -53,7 +59,7 @@ def _truncated_inverse(a: Array, u: Array, s: Array, vh: Array, kept: Array) -> 
     """The pseudoinverse of a tall matrix, and the projector on the right vectors that it drops."""
     kept = kept[..., None, :]
     weights = np.where(kept, 1 / np.where(kept, s[..., None, :], 1), 0)
-    return (vh.mT * weights) @ u.mT, np.where(kept, 0, vh.mT) @ vh
+    return (adjoint(vh) * weights) @ adjoint(u), np.where(kept, 0, adjoint(vh)) @ vh
 
 
 def _truncated_inverse_rule(
@@ -63,13 +69,19 @@ def _truncated_inverse_rule(
     p, dropped = out
     by_p, by_dropped = or_zeros(g, out)
     size = magnitude(p)  # keeps the squares in range
-    gram, lost = (p / size) @ (p / size).mT, a @ dropped * size
-    inside, outside = by_p @ p.mT, (by_p * size).mT @ gram
-    pull = dropped @ (inside - by_dropped - by_dropped.mT) + lost.mT @ outside
-    turn = stein(lost.mT @ lost, gram, pull)
+    gram, lost = (p / size) @ adjoint(p / size), a @ dropped * size
+    inside, outside = by_p @ adjoint(p), adjoint(by_p * size) @ gram
+    pull = dropped @ (inside - by_dropped - adjoint(by_dropped)) + adjoint(lost) @ outside
+    turn = stein(adjoint(lost) @ lost, gram, pull)
     for _ in range(2):  # once leaves errors as large as the condition number allows
         outside = outside - a @ (p @ outside)
-    return p.mT @ (turn.mT - inside) + (outside + lost @ turn @ gram) * size, None, None, None, None
+    return (
+        adjoint(p) @ (adjoint(turn) - inside) + (outside + lost @ turn @ gram) * size,
+        None,
+        None,
+        None,
+        None,
+    )
 
 
 truncated_inverse = stacked(
@@ -79,6 +91,8 @@ truncated_inverse = stacked(
     core=(2, 2, 1, 2, 1),
     constraint=lambda a: (a, *np.linalg.svd(a, full_matrices=False)),
 )
+as_for_reals(stein)
+as_for_reals(truncated_inverse)
 
 
 def _pseudoinverse(a: Array, rcond: ArrayLike) -> tuple[Any, Any, Any]:
@@ -117,8 +131,9 @@ def _lstsq(a: Array, b: Array, rcond: ArrayLike | None = None) -> tuple[Array, .
     x = x + p @ (b - a @ x)  # zero but for rounding, which would leave too large a residual
     rank = np.sum(kept).astype(np.int32)
     if m > n and rank == n:
-        residuals = np.sum(np.square(b - a @ x), axis=0).reshape(b.shape[1:] or 1)
+        errors = b - a @ x
+        residuals = np.sum((errors * conjugate(errors)).real, axis=0).reshape(b.shape[1:] or 1)
     else:
         residuals = np.empty(0)
-    x, residuals, s = (y.astype(dtype, copy=False) for y in (x, residuals, s))
-    return x, residuals, rank, s
+    residuals, s = (y.astype(real_dtype(dtype), copy=False) for y in (residuals, s))
+    return x.astype(dtype, copy=False), residuals, rank, s

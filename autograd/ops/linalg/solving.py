@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from autograd.engine.operation import Operation
 from autograd.engine.types import Array, Function
+from autograd.ops.complex_rules import holomorphic
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.families import stacked
-from autograd.ops.linalg.matrices import eye_like, require_matrix, triangle
+from autograd.ops.linalg.matrices import adjoint, eye_like, require_matrix, triangle
 from autograd.ops.products.matrices import summed_over_stack
 from autograd.util.scopes import scope
 
@@ -81,6 +82,8 @@ triangular_inverse = stacked(
     lambda g, out, _a: triangle(-(out.mT @ g @ out.mT), lower=True),
     name="triangular_inverse",
 )
+for _op in solve, inv, substitute, triangular_inverse:
+    holomorphic(_op)
 
 
 def _solved(op: Function, a: Array, b: Array, **kwargs: Any) -> Array:
@@ -139,7 +142,7 @@ def solve_triangular(
         raise ValueError(f"trans must be 0, 1, 2, 'N', 'T' or 'C', not {trans!r}.")
     a, b = for_lapack(a, b)
     if trans not in (0, "N"):
-        a, lower = a.mT, not lower
+        a, lower = a.mT if trans in (1, "T") else adjoint(a), not lower
     flags = {"lower": bool(lower), "unit": bool(unit_diagonal), "check": bool(check_finite)}
     return _solved(substitute, a, b, **flags)
 
@@ -161,6 +164,6 @@ def cho_solve(
 
     def both_factors(factor: Array, columns: Array) -> Array:
         halfway = substitute(factor, columns, lower=True, check=bool(check_finite))
-        return substitute(factor.mT, halfway, lower=False)
+        return substitute(adjoint(factor), halfway, lower=False)
 
-    return _solved(both_factors, c if c_and_lower[1] else c.mT, b)
+    return _solved(both_factors, c if c_and_lower[1] else adjoint(c), b)

@@ -62,12 +62,32 @@ def svd_with_signs(out):
     return *squared(out), u[..., : s.shape[-1]] @ vh[..., : s.shape[-1], :]
 
 
+def full_svd(out):
+    """The phase of a further complex vector has no derivative."""
+    u, s, vh = out
+    k = s.shape[-1] if np.iscomplexobj(u) else None
+    return svd_with_signs((u[..., :k], s, vh[..., :k, :]))
+
+
+def ordered(out):
+    """The order of eigenvalues may jump too."""
+    w, v = out if isinstance(out, tuple) else (out, None)
+    order = np.argsort(w.real + w.imag)
+    w = np.take_along_axis(w, order, -1)
+    return w if v is None else squared((w, np.take_along_axis(v, order[..., None, :], -1)))
+
+
+def eig_of_turning(a):
+    """Of a real matrix, two eigenvalues are complex and one is real."""
+    return ordered(la.eig(a + np.array([[0, -4, 0], [1, 0, 0], [0, 0, 6]], a.dtype)))
+
+
 def cho_solve_of(module):
     return lambda c, b, lower: module.cho_solve((c, lower), b)
 
 
 def slope_of(function):
-    return lambda a: ag.grad(lambda a: np.sum(np.sin(function(a / 4))))(a)
+    return lambda a: ag.grad(lambda a: np.sum(np.sin(function(a / 4))).real)(a)
 
 
 TRIANGULAR = st.sampled_from(
@@ -114,13 +134,18 @@ ENTRIES = [
     entry(la.eigh, forms(SQUARE, UPLO=["L", "U", "u"]), after=squared),
     entry(la.eigvalsh, forms(SQUARE, UPLO=["L", "U"])),
     entry(la.svd, forms(RECTANGULAR, full_matrices=[False]), after=svd_with_signs, examples=12),
-    entry(la.svd, NEARLY_SQUARE, after=svd_with_signs, name="full svd"),
+    entry(la.svd, NEARLY_SQUARE, after=full_svd, name="full svd"),
     entry(
         la.svd,
         forms(SQUARE, hermitian=[True], compute_uv=FLAG),
         after=squared,
         name="hermitian svd",
     ),
+    *[
+        Entry(f, SMALL, call=lambda a, f=f: ordered(f(spread(a / 4))), forms=SQUARE, examples=8)
+        for f in (la.eig, la.eigvals)
+    ],
+    Entry(la.eig, SMALL, call=eig_of_turning, forms=matrices((3, 3)), examples=4, name="eig pairs"),
     entry(la.svdvals, RECTANGULAR),
     entry(la.pinv, forms(RECTANGULAR, rcond=[None, 0.001]) | forms(SQUARE, hermitian=[True])),
     entry(la.pinv, forms(matrices((3, 3), (4, 3), (3, 4)), rtol=[0.5]), name="truncated pinv"),
