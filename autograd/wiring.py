@@ -1,7 +1,10 @@
 """The one place where the engine is given what the layers above it add."""
 
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from autograd import drawing
 from autograd.control import stepping
@@ -36,6 +39,17 @@ def _compiled(graph: Graph) -> Callable[..., Any]:
 _is_strict = Strictness().is_strict
 stepping.compile_graph = _compiled
 stepping.may_compile = lambda: not IS_EAGER.get() and not _is_strict()
+
+
+def _array_namespace(self: Value, /, *, api_version: str | None = None) -> ModuleType:
+    """`autograd.numpy`, for libraries that are written to the array API standard."""
+    np.empty(0).__array_namespace__(api_version=api_version)  # type: ignore[arg-type]  # may refuse
+    from autograd import numpy as namespace  # most programs never need it
+
+    return namespace
+
+
+Value.__array_namespace__ = _array_namespace  # type: ignore[attr-defined]
 
 for _name, _member in vars(ArrayMethods).items():
     if _name not in vars(Value) and _name != "__dict__":

@@ -14,6 +14,7 @@ from autograd.core.value import Value
 from autograd.engine.conversions import IN_CUSTOM_RULE
 from autograd.engine.operation import Operation, identity, operand
 from autograd.errors import NotDifferentiableError
+from autograd.ops.shapes.creation import on_plain_arrays
 from autograd.tracing.state.closures import Closure
 from autograd.transforms.forward import TRANSPOSING
 from autograd.transforms.substitution import substitutes_of, with_substitutes
@@ -61,7 +62,8 @@ def call_plainly(forward: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
     mode = MODE.get()
     # Its rules and any replay run later, when the substitutes that hold now are gone.
     with MODE.using(with_substitutes(mode, dict.fromkeys(substitutes_of(mode)))), passing(False):
-        out = forward(*map(_read_only, args), **kwargs)
+        with on_plain_arrays():
+            out = forward(*map(_read_only, args), **kwargs)
     parts = [_accepted(part, repr(name)) for part in (out if isinstance(out, tuple) else [out])]
     if not isinstance(out, tuple) and parts[0].dtype.kind in "iu" and type(out) is int:
         return np.float64(out)  # `return 0` in one branch of a real function
@@ -84,7 +86,8 @@ class CustomRule:
             g = or_zeros(g, out)
         mode = MODE.get()
         if not any(isinstance(x, Value) for x in (*_as_tuple(g), *_as_tuple(out), *args)):
-            return self._run(g, out, args, kwargs)
+            with on_plain_arrays():
+                return self._run(g, out, args, kwargs)
         must_be_linear = TRANSPOSING.get()
         watchers = (IN_CUSTOM_RULE, *filter(None, [mode.recorder]))
         sealed = Mode(mode.visible, watchers, mode.frees_unread)

@@ -4,20 +4,24 @@ import numpy as np
 
 from autograd.util.call_site import call_site
 
-ASSIGNABLE = "Make the array with np.zeros(shape, like=v) or np.zeros_like(v), which hold Values."
+ASSIGNABLE = (
+    "Make the array with np.zeros(shape, like=v) or np.zeros_like(v), which hold Values. Inside a "
+    "transform, so do np.zeros and its kin after `import autograd.numpy as np`."
+)
 REPARAMETERISE = (
     "Draw standard noise and transform it, as in mean + std * rng.normal(size=mean.shape). If no "
     "gradient should flow through the draw, pass its parameters through ag.stop_gradient."
 )
-_AS_ARRAY = "Use ag.array, which takes Values and lists of them."
+_OR_IMPORT = "or write `import autograd.numpy as np`."
+_AS_ARRAY = f"Use ag.array, which takes Values and lists of them, {_OR_IMPORT}"
 _BY_NAME = {
     "[]=": ASSIGNABLE,
     "fill": ASSIGNABLE,
     "copyto": ASSIGNABLE,
     "dot": "Write the product as X @ v.",
     "@": "Write the product as np.matmul(X, v).",
-    "full": "Pass like=v to np.full.",
-    "AxisConcatenator.__getitem__": "Use np.hstack or np.column_stack in place of np.r_ and np.c_.",
+    "full": f"Pass like=v to np.full, {_OR_IMPORT}",
+    "AxisConcatenator.__getitem__": f"Use np.hstack or np.column_stack, {_OR_IMPORT}",
     "Value": "Use v itself, or v.copy(). For a new leaf with its numbers, write ag.Value(v.data).",
 }
 _BY_NAME |= dict.fromkeys(["array", "asarray", "asanyarray", "ascontiguousarray"], _AS_ARRAY)
@@ -40,7 +44,7 @@ def remedy_for_conversion(to_number: bool) -> str:
         return "Plot v.data."
     if package == "numpy" and not to_number:
         return (
-            f"np.{name} takes no Values inside a list. Join them first, with ag.array([...])."
+            f"np.{name} takes no Values inside a list. Join them with ag.array([...]), {_OR_IMPORT}"
             if hasattr(np, name)
             else "Rewrite the step in supported NumPy functions."
         )

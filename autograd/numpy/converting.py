@@ -9,20 +9,21 @@ from autograd.core.value import Value
 from autograd.engine.aliasing import View
 from autograd.engine.types import Array, DType
 from autograd.ops.dispatch import as_array
-from autograd.ops.labels import Labelled
+from autograd.ops.labels import unlabelled
 from autograd.ops.replacements import replaces
 from autograd.ops.shapes.creation import assignable
 from autograd.ops.shapes.joining import holds_values
 from autograd.ops.shapes.reshaping import in_memory, with_rank
 
-_plain = np.array  # NumPy's own, even while `ag.passthrough` replaces the name
+# NumPy's own, even while `ag.passthrough` replaces the names.
+_plain, _plain_require = np.array, np.require
 
 
 def stacked(nested: Any) -> Array:
     """Nested lists as one array. Unlike in `ag.array`, a Python float counts as float64."""
     if isinstance(nested, list | tuple):
         return np.stack(list(map(stacked, nested))) if holds_values(nested) else _plain(nested)
-    return as_array(nested.to_numpy() if isinstance(nested, Labelled) else nested)
+    return as_array(unlabelled(nested))
 
 
 def _has_order(a: Array, order: str | None) -> bool:
@@ -97,9 +98,6 @@ def asarray_chkfinite(a: Any, dtype: DType = None, order: str | None = None) -> 
     if not np.all(np.isfinite(a)):
         raise ValueError("array must not contain infs or NaNs")
     return a
-
-
-_plain_require = np.require
 
 
 @replaces("numpy")

@@ -13,11 +13,12 @@ from autograd.core.value import Value, value_of
 from autograd.engine.conversions import read_guarded
 from autograd.engine.operation import CLEAN_DTYPES, operand
 from autograd.engine.remedies import ASSIGNABLE
-from autograd.engine.types import Function
+from autograd.engine.types import DType, Function
 from autograd.errors import drops_gradient, unsupported
-from autograd.ops.python_floats import as_numpy_float
+from autograd.ops.python_floats import as_numpy_float, is_python_number
 from autograd.tracing.trace import current_trace
 from autograd.util.arrays import is_inexact
+from autograd.util.purity import has_effects
 from autograd.util.scopes import SCOPE, Scope
 from autograd.util.trees import leaves, tree_map
 
@@ -70,12 +71,17 @@ def implements(*functions: Any, arrays: int = 1, view: bool = False) -> Function
         out_at = positional.index("out") if "out" in positional else None
         max_args = np.inf if code.co_flags & inspect.CO_VARARGS else len(positional)
 
+        def refused(what: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+            own = getattr(*functions[0]) if isinstance(functions[0], tuple) else functions[0]
+            return _without_gradient(own, what, args, kwargs)
+
         @functools.wraps(body)
         def composed(*args: Any, **kwargs: Any) -> Any:
             if len(args) > max_args:
-                raise unsupported(f"{name} with {len(args)} positional arguments (such as out)")
+                what = f"{name} with {len(args)} positional arguments (such as out)"
+                return refused(what, args, kwargs)
             if out_at is not None and len(args) > out_at and args[out_at] is not None:
-                raise unsupported(f"The argument out= of {name}")
+                return refused(f"The argument out= of {name}", args, kwargs)
             for key, given in list(kwargs.items()) if kwargs else ():
                 if key in settings and given is not _NO_VALUE:
                     continue
@@ -88,7 +94,7 @@ def implements(*functions: Any, arrays: int = 1, view: bool = False) -> Function
                         f"{name} has no {key}=. NumPy writes {_FOREIGN_KEYWORDS[key]}=."
                     )
                 elif key not in named and not takes_any:
-                    raise unsupported(f"The keyword {key}= of {name}")
+                    return refused(f"The keyword {key}= of {name}", args, kwargs)
             token = SCOPE.set(Scope(name, SCOPE.get(), True))
             try:
                 result = body(*map(as_array, args[:arrays]), *args[arrays:], **kwargs)
@@ -175,6 +181,8 @@ def _call_with_keywords(ufunc: np.ufunc, known: Function, args: Sequence[Any], k
     extra = {key: given for key, given in kwargs.items() if not _is_default(key, given)}
     if ufunc.signature and "axis" in extra and len(extra) == 1 and ufunc is np.vecdot:
         return known(*[np.moveaxis(as_array(arg), extra["axis"], -1) for arg in args])
+    if _writes_into_values(ufunc, extra):
+        return _call_into(ufunc, known, args, **extra)
     if extra.keys() <= {"dtype"}:
         if extra:
             ufunc(*[np.ones((1,) * np.ndim(a), as_array(a).dtype) for a in args], **extra)
@@ -193,6 +201,53 @@ def _call_with_keywords(ufunc: np.ufunc, known: Function, args: Sequence[Any], k
     return _without_gradient(ufunc, f"The keyword {key}= of np.{ufunc.__name__}", args, kwargs)
 
 
+def _writes_into_values(ufunc: np.ufunc, extra: dict[str, Any]) -> bool:
+    allowed = {"out", "dtype", "casting"} | (set() if ufunc.signature else {"where"})
+    targets = extra.get("out", [None])
+    return extra.keys() <= allowed and all(isinstance(target, Value) for target in targets)
+
+
+def as_mask(where: object) -> Any:
+    """NumPy's `where=` as a boolean array."""
+    mask = as_array(where)
+    if isinstance(where, np.ndarray) and mask.dtype != bool:
+        raise TypeError(f"where= must be boolean, but has dtype {mask.dtype}.")
+    return mask.astype(bool, copy=False)
+
+
+def _call_into(
+    ufunc: np.ufunc,
+    known: Function,
+    args: Sequence[Any],
+    out: tuple[Value, ...],
+    where: Any = True,
+    casting: Any = "same_kind",
+    dtype: DType = None,
+) -> Any:
+    """A ufunc with Values as its `out=`."""
+    has_effects()
+    if not all(isinstance(target, np.ndarray) for target in out):
+        raise TypeError("out= must be an array, not a scalar.")
+    if where is not True:
+        where = as_mask(where)
+        # NumPy skips the other elements, so they must not warn, as of a division by zero.
+        args = [x if is_python_number(x) else as_array(x) for x in args]
+        args = [np.where(where, x, x.dtype.type(1)) if hasattr(x, "dtype") else x for x in args]
+    results = _call_with_keywords(ufunc, known, args, {"dtype": dtype})
+    for target, result in zip(out, results if ufunc.nout > 1 else [results]):
+        result = as_array(result)
+        if not np.can_cast(result.dtype, target.dtype, casting):
+            raise TypeError(f"A result of {result.dtype} cannot be written into {target.dtype}.")
+        if where is not True:
+            result = np.where(where, result, target)
+        if np.broadcast_shapes(result.shape, target.shape) != target.shape or (
+            ufunc.signature and result.shape != target.shape[target.ndim - result.ndim :]
+        ):
+            raise ValueError(f"A result of shape {result.shape} does not fit out= {target.shape}.")
+        target[...] = result
+    return out if ufunc.nout > 1 else out[0]
+
+
 def _is_tracked(tree: object) -> bool:
     """Whether anything in the tree is a Value that a gradient may flow through."""
     visible = MODE.get().visible & ~TRACED
@@ -209,7 +264,7 @@ def _without_gradient(function: Function, what: str, args: Sequence[Any], kwargs
     def plain(leaf: Any) -> Any:
         if not isinstance(leaf, Value):
             return leaf
-        if current_trace() is None:
+        if current_trace() is None or not leaf._resolve()._tags & TRACED:
             return leaf.data
         return np.broadcast_to(read_guarded(leaf), leaf.shape)  # read-only: a write would be lost
 

@@ -28,7 +28,7 @@ class Labelled(Value):
     _outline: Any
 
     def __array_function__(self, function: Function, types: object, args: Any, kwargs: Any) -> Any:
-        result = call_function(function, tuple(map(_unlabelled, args)), kwargs)
+        result = call_function(function, tuple(map(unlabelled, args)), kwargs)
         if not isinstance(result, Value):
             return result
         return _labelled(result, _in_pandas(function, args, kwargs))
@@ -37,21 +37,21 @@ class Labelled(Value):
         parts = index if type(index) is tuple else (index,)
         if any(has_labels(part) for part in parts):
             _check_aligned("[...]", [(self._outline.index, part.index) for part in parts[:1]])
-        result = _unlabelled(self)[index]
+        result = unlabelled(self)[index]
         by_label = _in_pandas(operator.getitem, (self, index), {})
         if by_label is not None and not np.array_equal(by_label, np.asarray(self._outline)[index]):
             raise _differs(f"[{index!r}] picks by label")
         return _labelled(result, by_label)
 
     def __iter__(self) -> Any:
-        return iter(_unlabelled(self))
+        return iter(unlabelled(self))
 
 
 def _pandas_method(name: str) -> Function:
     def call(self: Labelled, *args: Any, **kwargs: Any) -> Any:
         if name in ("std", "var") and "ddof" not in kwargs:
             raise _differs(f".{name}() has ddof=1")
-        result = getattr(_unlabelled(self), name)(*args, **kwargs)
+        result = getattr(unlabelled(self), name)(*args, **kwargs)
         outline = _in_pandas(getattr(type(self._outline), name), (self, *args), kwargs)
         if outline is not None and np.shape(outline) != np.shape(result):
             raise _differs(f".{name}() gives shape {np.shape(outline)}")
@@ -76,7 +76,7 @@ def _outline_of(x: Any) -> Any:
     return x if has_labels(x) else None
 
 
-def _unlabelled(x: Any) -> Any:
+def unlabelled(x: Any) -> Any:
     """The same numbers without labels. A write to them reaches `x`."""
     if type(x) is Labelled:
         return view(reshape, x, shape=x.shape)
@@ -133,7 +133,7 @@ def with_labels(ufunc: np.ufunc, apply: Function, args: Sequence[Any]) -> Any:
         for left, right in itertools.pairwise(outlines):
             _check_aligned(ufunc.__name__, [(left.axes[-1], right.axes[0])])
         outline = _in_pandas(operator.matmul, args, {})
-    return _labelled(apply(*map(_unlabelled, args)), outline)
+    return _labelled(apply(*map(unlabelled, args)), outline)
 
 
 def labelled_like(variable: Value, original: Any) -> Value:

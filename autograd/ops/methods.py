@@ -103,6 +103,17 @@ def _foreign_attribute(name: str, instead: str) -> property:
     return property(refuse, refuse)
 
 
+def _of_constant(name: str) -> property:
+    """An attribute of an array's memory, which only a Value with no gradient can hand out."""
+
+    def get(self: Value) -> Any:
+        if self._resolve()._tags:
+            raise AttributeError(f"A tracked Value has no .{name}. Its numbers are in v.data.")
+        return getattr(as_plain_array(self), name)
+
+    return property(get)
+
+
 class ArrayMethods:
     __array_priority__ = __pandas_priority__ = 10_000  # so that `other * v` comes to us
 
@@ -261,6 +272,15 @@ class ArrayMethods:
     def nbytes(self: Any) -> int:
         return self.size * self.itemsize
 
+    device = "cpu"
+
+    def to_device(self: Any, device: str, /, *, stream: None = None) -> Array:
+        """The Value itself, since there is only the CPU."""
+        np.empty(0).to_device(device, stream=stream)  # type: ignore[arg-type]  # may refuse
+        return self
+
+    flags, strides, ctypes = map(_of_constant, ["flags", "strides", "ctypes"])
+    tobytes, tofile = map(_of_constant, ["tobytes", "tofile"])
     flat = property(Flat, lambda self, new: Flat(self).__setitem__(..., new))
     T = property(_like(np.transpose))
     mT = property(_like(np.matrix_transpose))

@@ -57,11 +57,8 @@ UNSUPPORTED = {
     "spence": lambda v: scipy.special.spence(v),
     "reduceat": lambda v: np.multiply.reduceat(v, [0]),
     "where= of np.exp": lambda v: np.exp(v, where=[True, False]),
-    "out= of np.exp": lambda v: np.exp(v, out=np.zeros_like(v)),
-    "where= of np.sum": lambda v: np.sum(v, where=[True, False]),
     "out= of np.sum": lambda v: np.sum(v, None, None, np.zeros(())),
     "out= of np.max": lambda v: v.max(out=np.zeros(())),
-    "out= of np.matmul": lambda v: np.matmul(v, v, out=np.zeros_like(v[0])),
 }
 
 

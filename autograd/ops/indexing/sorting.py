@@ -1,15 +1,19 @@
 """Sorting and searching. A sort is a gather by a permutation, and so is right at every order."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from autograd.core.value import Value
+from autograd.engine.conversions import read_guarded
 from autograd.engine.types import Array, Function, Ints
+from autograd.errors import unsupported
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.families import along_axis, stacked
 from autograd.ops.shapes.reshaping import flat_or_along, integers, with_rank
+from autograd.util.arrays import is_inexact
 
 
 def _argsort_forward(x: np.ndarray, axis: int, kind: Any, stable: bool) -> np.ndarray:
@@ -108,3 +112,30 @@ def _searchsorted(a: Array, v: Array, side: str = "left", sorter: ArrayLike | No
 @implements(np.digitize, arrays=2)
 def _digitize(x: Array, bins: Array, right: bool = False) -> Array:
     return digitize(_table("bins", bins), x, right=bool(right))
+
+
+@implements(np.unique)
+def _unique(
+    ar: Array,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    *,
+    equal_nan: bool = True,
+    sorted: bool = True,
+) -> Any:
+    # NumPy works on the ranks, so that a trace holds for all numbers in the same order.
+    ranks = ar
+    if is_inexact(ar):
+        ranks, is_nan = np.searchsorted(np.sort(ar, None), ar), np.isnan(ar)
+        if axis is not None and ar.ndim > 1 and np.any(is_nan):
+            raise unsupported("np.unique along an axis of an array that holds NaN")
+        distinct = 0 if equal_nan else np.arange(ar.size).reshape(ar.shape)
+        ranks = np.where(is_nan, ar.size + distinct, ranks)
+    ranks = read_guarded(ranks) if isinstance(ranks, Value) else ranks
+    _, first, inverse, counts = np.unique(ranks, True, True, True, axis)
+    wanted = (return_index, return_inverse, return_counts)
+    extras = list(itertools.compress((first, inverse, counts), wanted))
+    values = np.take(ar, first, axis)
+    return (values, *extras) if extras else values

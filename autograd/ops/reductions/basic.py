@@ -11,9 +11,9 @@ from autograd.core.primitive import Rule
 from autograd.engine.operation import Operation
 from autograd.engine.traits import MaskRule
 from autograd.engine.types import Array, Axes, Axis, DType, Function, Operand
-from autograd.ops.dispatch import as_array, implements
+from autograd.ops.dispatch import as_array, as_mask, implements
 from autograd.ops.families import along_axis, reduction
-from autograd.util.arrays import cast_whole, float_dtype, is_inexact
+from autograd.util.arrays import cast_whole, float_dtype, is_inexact, real_dtype
 from autograd.util.fast_numpy import broadcast_to, count_along, quick_sum, reduced, zero_where
 
 
@@ -85,6 +85,15 @@ def without_nan(a: Array, ufunc: np.ufunc) -> Array:
     return np.where(np.isnan(a), ufunc.identity, a) if is_inexact(a) else a
 
 
+def selected(a: Array, where: Any, fill: Any) -> Array:
+    """`a` with `fill` in place of the elements that a reduction's `where=` leaves out."""
+    if where is True:
+        return a
+    if fill is None:
+        raise ValueError("This reduction has no identity, so where= needs initial=.")
+    return np.where(np.broadcast_to(as_mask(where), a.shape), a, as_array(fill).astype(a.dtype))
+
+
 def folding(op: Operation, pairwise: np.ufunc, skips_nan: bool = False) -> Function:
     """What stands in for `np.sum` or `np.prod`."""
 
@@ -95,7 +104,9 @@ def folding(op: Operation, pairwise: np.ufunc, skips_nan: bool = False) -> Funct
         out: None = None,
         keepdims: bool = False,
         initial: ArrayLike | None = None,
+        where: Any = True,
     ) -> Array:
+        a = selected(a, where, pairwise.identity)
         a = without_nan(a, pairwise) if skips_nan else a
         a = a if dtype is None else a.astype(dtype, copy=False)
         result = op(a, axis=axes_of(a, axis), keepdims=bool(keepdims))
@@ -108,20 +119,34 @@ def folding(op: Operation, pairwise: np.ufunc, skips_nan: bool = False) -> Funct
 
 @implements(np.mean)
 def _mean(
-    a: Array, axis: Axis = None, dtype: DType = None, out: None = None, keepdims: bool = False
+    a: Array,
+    axis: Axis = None,
+    dtype: DType = None,
+    out: None = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
 ) -> Array:
     dtype = np.dtype(dtype or float_dtype(a))
     axis = axes_of(a, axis)
     a = a.astype(np.float32 if dtype == np.float16 else dtype, copy=False)
-    count = count_along(a, axis)
+    count: Any = count_along(a, axis)
+    if where is not True:
+        a, mask = selected(a, where, 0), np.broadcast_to(as_mask(where), a.shape)
+        count = np.sum(mask, axis, keepdims=keepdims).astype(real_dtype(float_dtype(a)))
     return (sum_p(a, axis=axis, keepdims=bool(keepdims)) / count).astype(dtype, copy=False)
 
 
 def _extreme(op: Operation, pairwise: np.ufunc) -> Function:
     def body(
-        a: Array, axis: Axis = None, out: None = None, keepdims: bool = False, initial: Any = None
+        a: Array,
+        axis: Axis = None,
+        out: None = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
     ) -> Array:
-        axis = axes_of(a, axis)
+        a, axis = selected(a, where, initial), axes_of(a, axis)
         initial = None if initial is None else as_array(initial).astype(a.dtype)
         if initial is not None and not a.size:
             return sum_p(a, axis=axis, keepdims=bool(keepdims)).astype(a.dtype) + initial
@@ -131,9 +156,11 @@ def _extreme(op: Operation, pairwise: np.ufunc) -> Function:
     return body
 
 
-def _logical(op: Operation) -> Function:
-    def body(a: Array, axis: Axis = None, out: None = None, keepdims: bool = False) -> Array:
-        return op(a, axis=axes_of(a, axis), keepdims=bool(keepdims))
+def _logical(op: Operation, identity: bool) -> Function:
+    def body(
+        a: Array, axis: Axis = None, out: None = None, keepdims: bool = False, *, where: Any = True
+    ) -> Array:
+        return op(selected(a, where, identity), axis=axes_of(a, axis), keepdims=bool(keepdims))
 
     return body
 
@@ -171,7 +198,7 @@ implements(np.nanmax)(_extreme(nanmax_p, np.fmax))
 implements(np.nanmin)(_extreme(nanmin_p, np.fmin))
 implements(np.nanargmax)(_position(np.nanargmax, may_fail=True))
 implements(np.nanargmin)(_position(np.nanargmin, may_fail=True))
-implements(np.any)(_logical(any_p))
-implements(np.all)(_logical(all_p))
+implements(np.any)(_logical(any_p, False))
+implements(np.all)(_logical(all_p, True))
 implements(np.argmax)(_position(np.argmax))
 implements(np.argmin)(_position(np.argmin))

@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike
 
 from autograd.engine.traits import MaskRule
 from autograd.engine.types import Array, Axes, Axis, DType
+from autograd.errors import unsupported
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.elementwise.transcendental import LN2, safe_difference
 from autograd.ops.families import reduction
-from autograd.ops.reductions.basic import axes_of, merged, unreduced
+from autograd.ops.reductions.basic import axes_of, merged, selected, unreduced
 from autograd.ops.reductions.scans import accumulated
 from autograd.util.arrays import reduced_shape
 from autograd.util.fast_numpy import count_along, quick_sum
@@ -73,10 +74,18 @@ def _register(ufunc: np.ufunc) -> None:
 
     @implements((ufunc, "reduce"))
     def reduce(
-        array: Any, axis: Axis = 0, dtype: DType = None, keepdims: bool = False, initial: Any = None
+        array: Any,
+        axis: Axis = 0,
+        dtype: DType = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
     ) -> Array:
         dtype, axis, keepdims = working_dtype(array, dtype), axes_of(array, axis), bool(keepdims)
         array = array.astype(dtype, copy=False)
+        if where is not True and ufunc in _STEP_BY_STEP:
+            raise unsupported(f"The keyword where= of np.{ufunc.__name__}.reduce")
+        array = selected(array, where, initial if ufunc.identity is None else ufunc.identity)
         if ufunc in _STEP_BY_STEP:
             return _last_step(ufunc, array, axis, keepdims, initial)
         if initial is not None:

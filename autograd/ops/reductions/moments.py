@@ -11,7 +11,7 @@ from autograd.engine.traits import MaskRule
 from autograd.engine.types import Array, Axes, Axis, DType, Function
 from autograd.errors import unsupported
 from autograd.ops.complex_rules import conjugate
-from autograd.ops.dispatch import as_array, implements
+from autograd.ops.dispatch import as_array, as_mask, implements
 from autograd.ops.families import elementwise
 from autograd.ops.reductions.basic import axes_of, sum_p
 from autograd.ops.shapes.reshaping import inverse_permutation
@@ -41,13 +41,19 @@ unless = elementwise(
 class Sample:
     """The elements that a statistic is taken of. Its reductions keep their axes."""
 
-    def __init__(self, a: Array, axis: Axis, dtype: DType, skips_nan: bool) -> None:
+    def __init__(
+        self, a: Array, axis: Axis, dtype: DType, skips_nan: bool, where: Any = True
+    ) -> None:
         self.dtype = np.dtype(dtype or float_dtype(a))
         if not is_inexact(self.dtype):
             raise unsupported(f"A mean or a spread with dtype={self.dtype}")
         self.values = a.astype(np.promote_types(self.dtype, np.float32), copy=False)
         self.axis: Axes = axes_of(a, axis)
         self.missing = np.isnan(a) if skips_nan else None
+        self.skips_nan = skips_nan
+        if where is not True:
+            left_out = np.broadcast_to(~as_mask(where), a.shape)
+            self.missing = left_out if self.missing is None else left_out | self.missing
         self.count: Any = count_along(a, self.axis)
         if self.missing is not None:
             self.count = self.sum((~self.missing).astype(real_dtype(self.values.dtype)))
@@ -66,7 +72,7 @@ class Sample:
         freedom = self.count - ddof
         if self.missing is None:
             return squares / max(freedom, 0)
-        return squares / np.where(freedom > 0, freedom, np.nan)
+        return squares / np.where(freedom > 0, freedom, np.nan if self.skips_nan else 0)
 
     def deviation(self, x: Array, ddof: float) -> Array:
         if not x.size:
@@ -96,6 +102,7 @@ def _of_sample(statistic: Function, skips_nan: bool) -> Function:
         ddof: float = 0,
         keepdims: bool = False,
         *,
+        where: Any = True,
         correction: float | None = None,
     ) -> Array:
         if correction is not None and ddof != 0:
@@ -106,9 +113,12 @@ def _of_sample(statistic: Function, skips_nan: bool) -> Function:
                 raise unsupported("dtype= for the spread of complex numbers")
             a = np.where(np.isnan(a), complex(np.nan, np.nan), a) if skips_nan else a
             spread = np.nanvar if skips_nan else np.var
-            x, y = (spread(part, axis, ddof=ddof, keepdims=keepdims) for part in (a.real, a.imag))
+            x, y = (
+                spread(part, axis, ddof=ddof, keepdims=keepdims, where=where)
+                for part in (a.real, a.imag)
+            )
             return x + y if statistic is Sample.variance else np.sqrt(x + y)
-        sample = Sample(a, axis, dtype, skips_nan)
+        sample = Sample(a, axis, dtype, skips_nan, where)
         return sample.finish(statistic(sample, sample.values, ddof), keepdims)
 
     return body
@@ -122,9 +132,15 @@ implements(np.nanstd)(_of_sample(Sample.deviation, skips_nan=True))
 
 @implements(np.nanmean)
 def _nanmean(
-    a: Array, axis: Axis = None, dtype: DType = None, out: None = None, keepdims: bool = False
+    a: Array,
+    axis: Axis = None,
+    dtype: DType = None,
+    out: None = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
 ) -> Array:
-    sample = Sample(a, axis, dtype, skips_nan=True)
+    sample = Sample(a, axis, dtype, skips_nan=True, where=where)
     return sample.finish(sample.mean(sample.values), keepdims)
 
 

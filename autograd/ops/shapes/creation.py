@@ -1,16 +1,32 @@
 """New arrays made like a Value. They are constant Values, so Values can be assigned into them."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from autograd.core.mode import MODE
+from autograd.core.mode import DIFFERENTIATING, MODE, Mode
 from autograd.core.value import Value, constant
 from autograd.engine.types import Array, DType, Function, Ints
 from autograd.ops.dispatch import FUNCTIONS, as_array, implements
 from autograd.tracing.trace import current_trace
 from autograd.util.arrays import as_numbers, is_inexact
+from autograd.util.per_thread import PerThread
+
+# A transform that starts inside `on_plain_arrays` has a mode of its own, and so is told apart.
+_PLAIN_MODE: PerThread[Mode | None] = PerThread("mode of code that runs on plain arrays", None)
+
+
+def on_plain_arrays() -> AbstractContextManager[None]:
+    """A block for a user's code that gets no Values, and that no running transform looks into."""
+    return _PLAIN_MODE.using(MODE.get())
+
+
+def is_transforming() -> bool:
+    """Whether the running code is being differentiated or traced."""
+    mode = MODE.get()
+    return (DIFFERENTIATING.get() or mode.recorder is not None) and mode is not _PLAIN_MODE.get()
 
 
 def assignable(data: Any) -> Array:
@@ -32,21 +48,42 @@ def _full(shape: Any, fill_value: Any, dtype: DType = None, order: Any = "C") ->
 
 
 @implements(np.full_like)
-def _full_like(a: Any, fill_value: ArrayLike, dtype: DType = None, *, shape: Any = None) -> Array:
+def _full_like(
+    a: Any,
+    fill_value: ArrayLike,
+    dtype: DType = None,
+    order: Any = "K",
+    subok: bool = True,
+    shape: Any = None,
+) -> Array:
     fill_value, dtype = as_array(fill_value), dtype or a.dtype
+    data = a._data if isinstance(a, Value) else a
     if isinstance(fill_value, Value):
-        order = "F" if np.asarray(a._data).flags.fnc else "C"
+        if order.upper() in "KA":
+            order = "F" if np.asarray(data).flags.fnc else "C"
         return _full(a.shape if shape is None else shape, fill_value, dtype, order)
-    return assignable(np.full_like(a._data, fill_value, dtype, shape=shape))
+    return assignable(np.full_like(data, fill_value, dtype, order, shape=shape))
 
 
-implements(np.zeros_like)(lambda a, dtype=None, *, shape=None: _full_like(a, 0, dtype, shape=shape))
-implements(np.ones_like)(lambda a, dtype=None, *, shape=None: _full_like(a, 1, dtype, shape=shape))
+def _filled_with(number: int) -> Function:
+    return lambda a, dtype=None, order="K", subok=True, shape=None: _full_like(
+        a, number, dtype, order, shape=shape
+    )
+
+
+implements(np.zeros_like)(_filled_with(0))
+implements(np.ones_like)(_filled_with(1))
 
 
 @implements(np.empty_like)
-def _empty_like(prototype: Array, dtype: DType = None, *, shape: Ints | None = None) -> Array:
-    return _full_like(prototype, 0, dtype, shape=shape)
+def _empty_like(
+    prototype: Array,
+    dtype: DType = None,
+    order: str = "K",
+    subok: bool = True,
+    shape: Ints | None = None,
+) -> Array:
+    return _full_like(prototype, 0, dtype, order, shape=shape)
 
 
 @implements(np.array, np.asarray)

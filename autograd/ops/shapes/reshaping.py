@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import ArrayLike
 
 from autograd.core.value import Value
-from autograd.engine.aliasing import view
+from autograd.engine.aliasing import root_of, view
 from autograd.engine.types import Array, Axis, Ints
 from autograd.errors import unsupported
 from autograd.ops.dispatch import FUNCTIONS, as_array, implements
@@ -169,12 +169,22 @@ def flat_or_along(a: Array, axis: int | None) -> tuple[Any, int]:
     return a, normalize_axis_index(axis, a.ndim)
 
 
-FUNCTIONS[np.shape] = lambda a: a.shape
-FUNCTIONS[np.ndim] = lambda a: a.ndim
-FUNCTIONS[np.size] = lambda a, axis=None: np.size(np.broadcast_to(0, a.shape), axis)
+FUNCTIONS[np.shape] = lambda a: as_array(a).shape
+FUNCTIONS[np.ndim] = lambda a: as_array(a).ndim
+FUNCTIONS[np.size] = lambda a, axis=None: np.size(np.broadcast_to(0, as_array(a).shape), axis)
 FUNCTIONS[np.result_type] = lambda *args: np.result_type(
     *[arg._data if isinstance(arg, Value) else arg for arg in args]
 )
+
+
+def _may_share_memory(a: object, b: object, /, max_work: object = None) -> bool:
+    """As in NumPy, only False is certain. A Value may have lent a plain array, or stand for one."""
+    if isinstance(a, Value) and isinstance(b, Value) and current_trace() is None:
+        return root_of(a) is root_of(b)
+    return True
+
+
+FUNCTIONS[np.may_share_memory] = _may_share_memory
 
 
 def resized_axis(shape: tuple[int, ...], axis: int, *lengths: int) -> tuple[int, ...]:

@@ -111,7 +111,7 @@ def test_weights_are_checked_in_every_compiled_call():
     [
         (lambda x: np.var(x, mean=0.0), ag.UnsupportedError, "mean="),
         (lambda x: np.std(x, ddof=1, correction=1), ValueError, "correction"),
-        (lambda x: np.nansum(x, where=[True, False]), ag.UnsupportedError, "where="),
+        (lambda x: np.nansum(x, out=np.zeros(())), ag.UnsupportedError, "out="),
         (lambda x: np.average(x, weights=[1.0]), TypeError, "Axis"),
         (lambda x: np.cov(x, aweights=[1, -1]), ValueError, "negative"),
         (lambda x: np.cov(x, fweights=[1, 0.5]), TypeError, "integer"),
