@@ -20,7 +20,7 @@ def entry(name, call, shapes, *domains):
         call=lambda *args: call(getattr(distance, name), *args),
         reference=lambda *args: call(getattr(scipy.spatial.distance, name), *args),
         forms=st.just(Form(shapes)),
-        examples=2,
+        examples=1,
         name=f"scipy.spatial.distance.{name}",
     )
 

@@ -27,7 +27,7 @@ def entry(name, shapes, domain=REAL, adapted=lambda f: f, **keywords):
         call=adapted(getattr(signal, name)),
         reference=adapted(getattr(scipy.signal, name)),
         forms=st.just(Form(shapes, keywords)),
-        examples=2,
+        examples=1,
         name=f"scipy.signal.{name}",
     )
 

@@ -59,7 +59,7 @@ def qr(
         a = np.take_along_axis(a, order[0][..., None, :], -1)
     if mode != "r":
         return *np.linalg.qr(a, "reduced" if mode == "economic" else "complete"), *order
-    r = np.linalg.qr(a, "r")
+    r: Any = np.linalg.qr(a, "r")
     return np.concatenate([r, np.zeros(a[..., r.shape[-2] :, :].shape, a.dtype)], -2), *order
 
 

@@ -109,7 +109,7 @@ def eigh(
     if general:
         v = factor @ v if type == 3 else substitute(adjoint(factor), v, lower=False)
     # Each of LAPACK's drivers chooses other signs, so SciPy is asked for its choice.
-    options = {"general": general, "lower": bool(lower), "type": type, "driver": driver}
+    options: dict[str, Any] = {"general": general, "lower": lower, "type": type, "driver": driver}
     for key, bounds in ("subset_by_index", subset_by_index), ("subset_by_value", subset_by_value):
         options[key] = None if bounds is None else tuple(bounds)
     overlap = np.sum(conjugate(stop(v)) * constant_vectors(a, b, **options), -2, keepdims=True)

@@ -15,7 +15,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from autograd.engine.operation import Operation
 from autograd.engine.types import Array
 from autograd.ops.complex_rules import conjugate, holomorphic
-from autograd.ops.dispatch import as_array
+from autograd.ops.dispatch import as_array, floating
 from autograd.ops.families import stacked
 from autograd.ops.replacements import replaces
 from autograd.util.arrays import is_complex, is_inexact
@@ -102,7 +102,7 @@ def _extent(mode: str, first: Shape, second: Shape) -> tuple[Shape, Shape]:
     return tuple(start.tolist()), tuple(shape.tolist())
 
 
-def _pair(in1: Any, in2: Any) -> tuple[Array, Array]:
+def _pair(in1: Any, in2: Any) -> tuple[Any, Any]:
     a, v = as_array(in1), as_array(in2)
     if a.ndim != v.ndim or not a.size or not v.size:
         raise ValueError(f"Expected arrays of one rank with elements, got {a.shape} and {v.shape}.")
@@ -134,8 +134,9 @@ def fftconvolve(in1: Any, in2: Any, mode: str = "full", axes: Any = None) -> Arr
     start, shape = _extent(mode, *[tuple([x.shape[k] for k in axes]) for x in (a, v)])
     if axes:
         last = range(-len(axes), 0)
-        moved = [np.moveaxis(x if is_inexact(x) else x * 1.0, axes, last) for x in (a, v)]
-        out = np.moveaxis(_block(moved[0], moved[1], start, shape, "fft"), last, axes)
+        moved = [np.moveaxis(floating(x), axes, last) for x in (a, v)]
+        out: Any = _block(moved[0], moved[1], start, shape, "fft")
+        out = np.moveaxis(out, last, axes)
     else:
         out = a * v
     if mode == "same":  # it crops the broadcast axes too

@@ -71,7 +71,7 @@ def lfilter(b: Any, a: Any, x: Any, axis: int = -1, zi: Any = None) -> Any:
     n, delays = x.shape[-1], max(len(a), len(b)) - 1
     if states[0].ndim != x.ndim or states[0].shape[axis] != delays:
         raise ValueError(f"zi must have the rank of x, and length {delays} on the filtered axis.")
-    state = np.broadcast_to(np.moveaxis(states[0], axis, -1), (*x.shape[:-1], delays))
+    state: Any = np.broadcast_to(np.moveaxis(states[0], axis, -1), (*x.shape[:-1], delays))
     if delays:
         b, a, state = b / a[0], a / a[0], _padded(state, 0, n)  # SciPy's state is for a[0] = 1
         y = y + filtered(np.ones(1, dtype), a, state[..., :n])
