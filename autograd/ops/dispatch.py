@@ -113,6 +113,7 @@ def public_name(function: Any) -> str:
     if isinstance(function, tuple):  # a ufunc and one of its methods
         return f"{public_name(function[0])}.{function[1]}"
     is_special = isinstance(function, np.ufunc) and function.__name__ in SPECIAL
+    is_special = is_special and function is not getattr(np, function.__name__, None)  # as log1p
     module = "scipy.special" if is_special else getattr(function, "__module__", None) or "numpy"
     return f"{module.replace('numpy', 'np')}.{function.__name__}"
 
