@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import applications
 import generated
+import likelihoods
 import loops
 import numpy as np
 import training
@@ -56,7 +57,7 @@ FIT_ROWS = {
     if isinstance(row.function, Network)
 }
 ROWS |= FAMILY_ROWS | GENERATED_ROWS | FIT_ROWS | applications.ROWS | loops.ROWS
-ROWS |= training.ROWS
+ROWS |= training.ROWS | likelihoods.ROWS
 
 # The forms in which each library is timed. A library has a process to itself.
 LIBRARIES = {
@@ -155,6 +156,12 @@ TABLES = {
         "ag.jit",
         ["jax.jit", "torch.autograd", "torch.func"],
         dict.fromkeys(applications.ROWS, 1) | {"phase-retrieval": 1.2},
+    ),
+    "likelihoods": Table(
+        "Likelihoods written with scipy.stats, compiled",
+        "ag.jit",
+        LIBRARIES["jax"],
+        dict.fromkeys(likelihoods.ROWS, 3),
     ),
     "loops": Table(
         "Long loops, compiled: ag.scan, ag.while_loop and ag.cond",

@@ -14,6 +14,7 @@ import autograd as ag
 import nn
 from autograd.compiler.program import Program
 from autograd.deferred.recorder import THREAD, Recorder
+from autograd.scipy import stats
 
 VERSION = version("valuegrad")
 
@@ -37,6 +38,8 @@ TRANSFORMS = {
 
 
 class Plain(Mathematics):
+    stats = stats
+
     def jvp(self, f, x, v):
         return ag.jvp(f, (x,), (v,))[1]
 
