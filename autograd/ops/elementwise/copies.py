@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from autograd.core.mode import MODE
 from autograd.core.value import Value, constant
+from autograd.engine.conversions import read_if_constant
 from autograd.engine.operation import identity, operand, stop
 from autograd.engine.traits import MaskRule
 from autograd.engine.types import Array
@@ -27,6 +28,8 @@ cast = elementwise(
 def astype(x: Value, dtype: DTypeLike, copy: bool = True) -> Array:
     dtype = np.dtype(dtype)
     operand(np.empty(0, dtype))  # refuses what is no number
+    if dtype.kind == "O":  # which `operand` takes if its elements are numbers
+        return np.array(read_if_constant(x, "A cast to dtype=object", "Keep it a float."), dtype)
     same = dtype == x.dtype and type(x._data) is not float
     if same and not copy:
         return x.data if MODE.get().gives_arrays else x
