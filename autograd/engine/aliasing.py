@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from autograd.core.mode import MODE, TRACED
 from autograd.core.value import Value
-from autograd.engine.conversions import read_if_constant
+from autograd.engine.conversions import read_if_constant, refuse_while_passing
 from autograd.engine.operation import Operation
 from autograd.engine.traits import Family
 from autograd.util.arrays import as_floats, laid_out_like
@@ -45,6 +45,7 @@ def _replace_data(value: Value, data: Any) -> None:
 
 
 def lend_data(value: Value) -> Any:
+    refuse_while_passing(value, ".data")
     if type(value._alias) is DataAlias and not MODE.get().interceptors:
         return value._alias.array
     return _lent(value._read("reads .data"))

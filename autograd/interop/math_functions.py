@@ -30,7 +30,8 @@ def _checked(name: str, function: Function) -> Function:
         numbers = [_real(x) for x in args]
         with np.errstate(all="ignore"):
             result = function(*numbers)
-        if not np.isfinite(result):  # outside the domain, or an overflow: let Python decide
+        # Outside the domain, or an overflow: let Python decide. A base of 0 gives a finite result.
+        if not np.isfinite(result) or (name == "log" and len(args) == 2 and numbers[1] == 0):
             original(*[read_guarded(x) if isinstance(x, Value) else x for x in numbers])
         return result
 
@@ -50,6 +51,10 @@ def _of_one(ufunc: Function) -> Function:
     return lambda x: ufunc(x)  # a ufunc would take a second argument for `out`
 
 
+def _log(x: Any, base: Any = None) -> Any:
+    return np.log(x) if base is None else np.log(x) / np.log(base)
+
+
 def _length(*parts: Any) -> Any:
     return np.linalg.norm(np.stack(parts))
 
@@ -63,7 +68,7 @@ _SMOOTH: dict[str, Function] = {
     },
     **{name: _special(name) for name in ("erf", "erfc", "gamma")},
     "lgamma": _special("gammaln"),
-    "log": lambda x, base=None: np.log(x) if base is None else np.log(x) / np.log(base),
+    "log": _log,
     "pow": lambda x, y: np.power(x, y),
     "atan2": lambda y, x: np.arctan2(y, x),
     "copysign": lambda x, y: np.copysign(x, y),

@@ -92,7 +92,7 @@ def _import_unpatched(*args: Any) -> Any:
     try:
         with passing(False):
             _leave()
-            return _LOAD.__wrapped__(*args)
+            return _load(*args)
     finally:
         _enter(namespaces)
 
@@ -108,8 +108,9 @@ def _after_fork() -> None:
 
 # Python calls this for each module that is not loaded yet, and offers no public hook after that.
 _IMPORT_SYSTEM = vars(sys.modules["_frozen_importlib"])
-_LOAD = StandIn(_IMPORT_SYSTEM["_find_and_load_unlocked"], _import_unpatched)
-_IMPORTS: list[Site] = [(_IMPORT_SYSTEM, "_find_and_load_unlocked", _LOAD.__wrapped__, _LOAD)]
+_LOADER = "_find_and_load_unlocked"
+_load = _IMPORT_SYSTEM[_LOADER]
+_IMPORTS: list[Site] = [(_IMPORT_SYSTEM, _LOADER, _load, StandIn(_load, _import_unpatched))]
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)

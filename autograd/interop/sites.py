@@ -19,7 +19,7 @@ _COMPILED = tuple(EXTENSION_SUFFIXES)
 
 
 class _PlainNumPy(ModuleType):
-    """NumPy for Cython modules, which may take the result of `np.asarray` for an array unchecked."""
+    """NumPy for Cython modules, which may take what `np.asarray` gives for an array, unchecked."""
 
     def __getattr__(self, name: str) -> Any:
         return original_of(getattr(np, name))

@@ -5,10 +5,14 @@ import sys
 from types import FunctionType, MethodType
 from typing import Any
 
+import numpy as np
+
+from autograd.interop import math_functions  # noqa: F401 (it fills the table)
+from autograd.numpy.vectorizing import vectorize
 from autograd.ops.replacements import REPLACEMENTS
+from autograd.ops.shapes.joining import holds_values
 from autograd.util.stand_ins import StandIn, original_of
 
-_ALWAYS = "autograd.numpy", "autograd.interop.math_functions"
 _OF_SCIPY = (
     *("fft", "integrate", "linalg", "optimize", "signal", "sparse", "sparse.linalg"),
     *("spatial", "spatial.distance", "special", "stats"),
@@ -22,7 +26,16 @@ _made: set[tuple[str, str]] = set()
 _loaded: set[str] = set()
 
 
-def is_importing(module: object) -> bool:
+def _vectorized(instance: np.vectorize, /, *args: Any, **kwargs: Any) -> Any:
+    cls = vectorize if holds_values((*args, *kwargs.values())) else np.vectorize
+    return cls.__call__(instance, *args, **kwargs)
+
+
+# The class stays NumPy's, so this serves the functions that were vectorized earlier too.
+METHODS[np.vectorize, "__call__"] = StandIn(np.vectorize.__call__, _vectorized)
+
+
+def _is_importing(module: object) -> bool:
     spec = object.__getattribute__(module, "__dict__").get("__spec__")
     return bool(getattr(spec, "_initializing", False))
 
@@ -30,8 +43,8 @@ def is_importing(module: object) -> bool:
 def load_replacements() -> None:
     """Fill the table, for the parts of SciPy that somebody has imported."""
     present = [name for name in _OF_SCIPY if f"scipy.{name}" in sys.modules]
-    ready = [f"autograd.scipy.{n}" for n in present if not is_importing(sys.modules[f"scipy.{n}"])]
-    for name in (*_ALWAYS, *ready):
+    ready = [f"autograd.scipy.{n}" for n in present if not _is_importing(sys.modules[f"scipy.{n}"])]
+    for name in ready:
         if name not in _loaded:
             try:
                 importlib.import_module(name)
@@ -61,9 +74,9 @@ def _make(original: Any, replacement: Any) -> None:
         FUNCTIONS.setdefault(id(original), StandIn(original, replacement))
         return
     # An object, such as a distribution. Patching its methods serves everybody who holds it.
-    for name in dir(replacement):
+    for name in (*getattr(replacement, "__dict__", ()), "__call__", "__getitem__"):
         owner = next((cls for cls in type(original).__mro__ if name in vars(cls)), None)
-        if owner is None or (name.startswith("_") and name not in ("__call__", "__getitem__")):
+        if owner is None or not hasattr(replacement, name):
             continue
         method = original_of(vars(owner)[name])
         if type(method) is FunctionType:
@@ -80,13 +93,14 @@ class _ByInstance:
 
     def __call__(self, instance: Any, /, *args: Any, **kwargs: Any) -> Any:
         original, replacement = self.served.get(type(instance), (None, None))
-        if replacement is not None and _is_copy(instance, original):
+        is_served = replacement is not None and _is_copy(instance, original)
+        if is_served and holds_values((*args, *kwargs.values())):
             return replacement(*args, **kwargs)
         return self.method(instance, *args, **kwargs)
 
 
 def _is_copy(instance: Any, original: Any) -> bool:
-    """A frozen distribution has a copy of SciPy's instance. One with another support is not that."""
+    """A frozen distribution has a copy of SciPy's instance. Its support must be the same."""
     if instance is original:
         return True
     return hasattr(original, "a") and (instance.a, instance.b) == (original.a, original.b)

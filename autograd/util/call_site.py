@@ -36,6 +36,14 @@ def is_called_by_library() -> bool:
     return IS_CHECKING.get() or _package(frame) in _OURS
 
 
+def is_in_installed_package() -> bool:
+    """Whether the line that called the engine or NumPy is a library's. Only to word a message."""
+    frame = sys._getframe(1)
+    while frame.f_back and _package(frame) in (*_OURS, "numpy"):
+        frame = frame.f_back
+    return any(folder in frame.f_code.co_filename for folder in ("site-packages", "dist-packages"))
+
+
 def call_site() -> CallSite:
     """The user's call that led here. It is good enough to word a message, and for nothing else."""
     frame, outermost = sys._getframe(1), CallSite()

@@ -75,6 +75,11 @@ ENTRIES = [
         forms=shapes(1).map(lambda shape: Form([shape, shape])),
     ),
     *[Entry(f, REAL) for f in (np.shape, np.ndim, np.size)],
+    Entry(
+        np.may_share_memory,
+        REAL,
+        call=lambda x: np.may_share_memory(x, x) or np.ndim(x) == 0 or np.size(x) == 0,
+    ),
     Entry(np.result_type, REAL, REAL, call=lambda x, y: np.result_type(x, y).itemsize),
 ]
 
