@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from autograd.engine.operation import identity, pick, stop
 from autograd.engine.traits import Family
+from autograd.ops.fourier.transforms import fourier
 from autograd.ops.indexing.primitives import accumulate, assign, take
 from autograd.tracing.graph import Graph, Slot, Step
 
 WAIT = 420_000  # of the half second that a first call may add; the rest is for imports
 _TRIPS = 100  # assumed of a loop whose length shows only as it runs
 _WEIGHTS = {identity: 0, stop: 0, assign: 3, accumulate: 3}  # a write cuts its array into pieces
+_WEIGHTS[fourier] = 200  # it may be written out, stage by stage
 
 
 class Work(NamedTuple):

@@ -97,6 +97,30 @@ def test_a_long_loop_sums_its_gradient_in_double_precision():
     assert_close(ag.grad(loss)(np.complex64(1), xs), np.conj(xs[0]) * len(xs))
 
 
+@pytest.mark.parametrize(
+    "shape, axes, dtype, is_native",
+    [
+        ((2, 8, 32), (1, 2), np.complex128, True),
+        ((9, 64), (1,), np.complex64, True),
+        ((2, 1, 4, 9), (2, 0, 1), np.float64, True),
+        ((12, 8), (0, 1), np.complex128, False),
+        ((16,), (0,), np.complex128, False),
+    ],
+)
+def test_fourier_transforms(shape, axes, dtype, is_native):
+    def transforms(z):
+        norms = "backward", "ortho", "forward"
+        return [f(z, axes=axes, norm=norm) for f in (np.fft.fftn, np.fft.ifftn) for norm in norms]
+
+    z = RNG.normal(size=shape).astype(dtype)
+    z = z + 1j * z[::-1] ** 2 if np.iscomplexobj(z) else z
+    results, _, calls = compiled(transforms, z)
+    assert is_native == (not calls)
+    for found, expected in zip(results, transforms(z), strict=True):
+        assert found.dtype == expected.dtype
+        assert np.linalg.norm(found - expected) < 8 * np.finfo(dtype).eps * np.linalg.norm(expected)
+
+
 def test_results_share_no_memory():
     def function(z):
         y = z * 2

@@ -16,7 +16,7 @@ Pair = tuple[Array, Array]
 LARGE_EXPONENT = 80  # exp of this still fits float32
 
 
-def _multiply(a: Array, b: Array, c: Array, d: Array) -> Pair:
+def multiply(a: Array, b: Array, c: Array, d: Array) -> Pair:
     return a * c - b * d, a * d + b * c
 
 
@@ -65,7 +65,7 @@ def _isinf(a: Array, b: Array) -> Array:
 
 
 def square(a: Array, b: Array) -> Pair:
-    return _multiply(a, b, a, b)
+    return multiply(a, b, a, b)
 
 
 def positive(a: Array, b: Array) -> Pair:
@@ -75,7 +75,7 @@ def positive(a: Array, b: Array) -> Pair:
 FORMULAS: dict[Operation, Callable[..., Any]] = {
     PRIMITIVES["add"]: lambda a, b, c, d: (a + c, b + d),
     PRIMITIVES["subtract"]: lambda a, b, c, d: (a - c, b - d),
-    PRIMITIVES["multiply"]: _multiply,
+    PRIMITIVES["multiply"]: multiply,
     PRIMITIVES["divide"]: _divide,
     PRIMITIVES["positive"]: positive,
     PRIMITIVES["negative"]: lambda a, b: (-a, -b),

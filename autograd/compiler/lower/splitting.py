@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from autograd.compiler.ir.tensors import Kind, NumpyCall, Tensor, TensorArg, is_native
+from autograd.compiler.lower import butterflies
 from autograd.compiler.lower.complex_arithmetic import FORMULAS, positive, square
 from autograd.compiler.lower.expansions import NoLowering, expanded
 from autograd.engine.operation import PRIMITIVES, Operation
 from autograd.engine.traits import Family
 from autograd.ops.elementwise import copies, selection
+from autograd.ops.fourier.transforms import fourier
 from autograd.ops.indexing.primitives import accumulate, assign, take
 from autograd.ops.reductions.basic import sum_p
 from autograd.ops.shapes.joining import join
@@ -55,7 +57,7 @@ class Splitter:
 
     def lower(self, make: Lowering, step: Step, args: list[Any]) -> Tensor:
         op, (shape, dtype, _) = step.op.original, step.spec
-        formula = FORMULAS.get(op)
+        formula = butterflies.transform if op is fourier else FORMULAS.get(op)
         if op is PRIMITIVES["power"] and type(args[1]) in (int, float):
             formula, args = _POWERS.get(args[1]), args[:1]
         numbers = slice(1) if op.family is Family.SHAPE else _PARTWISE.get(op)
@@ -66,7 +68,7 @@ class Splitter:
             raise NoLowering
         if formula:
             parts = [x for arg in args for x in self.parts(make, arg, real)]
-            graph = expanded(formula, tuple([x.shape for x in parts]), real)
+            graph = expanded(formula, tuple([x.shape for x in parts]), real, **step.kwargs)
             found = make.inline(graph, list(map(TensorArg, parts)))
         else:
             assert numbers is not None
