@@ -82,3 +82,13 @@ def test_a_long_filter_takes_linear_time():
     x = np.ones(500_000)
     slope = ag.grad(lambda a: signal.lfilter([1.0], a, x).mean())(np.array([1, -0.5]))
     np.testing.assert_allclose(slope, [-4, -4], rtol=1e-4)
+
+
+@pytest.mark.parametrize("length", [1, 2, 20])
+def test_forward_mode_by_the_coefficients_of_a_filter(length):
+    def filtered(p):
+        return signal.lfilter(p[:2], p[2:], np.cos(np.arange(length)))
+
+    p = np.array([0.6, 1, 1, -0.3, 0.1])
+    found, expected = (ag.jacobian(filtered, mode=mode)(p) for mode in ("forward", "reverse"))
+    np.testing.assert_allclose(found, expected, atol=1e-14)

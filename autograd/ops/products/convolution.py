@@ -17,12 +17,12 @@ def _of_vectors(a: Array, v: Array, start: int, length: int) -> Array:
     v = conjugate(v)  # which np.correlate undoes
     if length < len(a):  # far fewer lags than there are, as in the gradient of a short kernel
         return np.correlate(_stretch(a, start, length + len(v) - 1), v)
-    return np.correlate(a, v, "full")[start + len(v) - 1 :][:length]
+    return _stretch(np.correlate(a, v, "full"), start + len(v) - 1, length)
 
 
 def _stretch(a: Array, start: int, length: int) -> Array:
     """`length` elements from `start` on, with zeros beyond both ends."""
-    inside = a[..., max(start, 0) : start + length]
+    inside = a[..., max(start, 0) : max(start + length, 0)]
     if inside.shape[-1] == length:
         return inside
     padded = np.zeros((*a.shape[:-1], length), a.dtype)
