@@ -56,7 +56,8 @@ def _weighted_logsumexp(x: Array, b: Array, axis: Axis, keepdims: bool) -> tuple
     # A term of weight zero is zero even if it overflows, but its slope along b is then infinite.
     overflows = (b == 0) & ~(x - peak < math.log(np.finfo(x.dtype).max))
     terms = b * np.exp(np.where(overflows, 0, x - peak))
-    total = np.sum(np.where(overflows, xlogy(b, np.inf), terms), axis=axis, keepdims=keepdims)
+    terms = np.where(overflows, xlogy(b, b.dtype.type(np.inf)), terms)
+    total = np.sum(terms, axis=axis, keepdims=keepdims)
     empty = total == 0
     log = np.log(np.abs(total) + empty) + np.where(empty, -np.inf, peak.reshape(total.shape))
     return log, np.sign(total)

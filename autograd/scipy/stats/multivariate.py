@@ -23,7 +23,7 @@ def _densities(logpdf: Function) -> dict[str, Function]:
 def _mean_and_matrix(mean: Any, cov: Any) -> tuple[Array, Array]:
     """A covariance may be given as a number, a diagonal or a matrix."""
     cov = double(cov.covariance if isinstance(cov, Covariance) else 1 if cov is None else cov)
-    mean = np.zeros(len(cov) if cov.ndim else 1) if mean is None else double(mean)
+    mean = np.zeros(len(cov) if cov.ndim > 1 else 1) if mean is None else double(mean)
     size = mean.size
     if size == 1:
         mean, cov = mean.reshape(1), cov.reshape(1, 1)

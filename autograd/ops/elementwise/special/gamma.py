@@ -20,6 +20,8 @@ def _polygamma(x: np.ndarray, order: int) -> Array:
 
 def _polygamma_drop(a: np.ndarray, b: np.ndarray, order: int) -> Array:
     dtype = a.dtype
+    if not (order or a.ndim or b.ndim) and abs(q := float(b)) >= 1e-3 * (p := float(a)):
+        return dtype.type(from_scipy("psi")(p) - from_scipy("psi")(p + q))  # far quicker
     a, b = a.astype(np.float64), b.astype(np.float64)
     drop = np.asarray(_polygamma(a, order) - _polygamma(a + b, order))
     # A short step cancels, so there the next derivative is integrated, by Gauss's two points.
