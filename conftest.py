@@ -1,5 +1,7 @@
 """What every test and every example in a docstring takes for granted."""
 
+import pkgutil
+
 import numpy as np
 import pytest
 
@@ -12,6 +14,18 @@ from tests.deferred.forcing import deferring, using
 @pytest.fixture(autouse=True)
 def _docstring_names(doctest_namespace):
     doctest_namespace.update(np=np, ag=ag, nn=nn)
+
+
+def _is_borrowed(item):
+    """Whether this is an example from the docstring of a NumPy or SciPy function that we wrap."""
+    if not isinstance(item, pytest.DoctestItem):
+        return False
+    wrapped = getattr(pkgutil.resolve_name(item.name), "__wrapped__", None)
+    return str(getattr(wrapped, "__module__", "")).partition(".")[0] in ("numpy", "scipy")
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if not _is_borrowed(item)]
 
 
 def pytest_addoption(parser):

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from autograd.core.value import Value
+from autograd.engine.aliasing import as_plain_array
 from autograd.engine.types import Array
 from autograd.errors import unsupported
 from autograd.numpy.converting import stacked
@@ -48,8 +50,12 @@ class Concatenator:
             start = 0 if item.start is None else item.start
             if is_complex(item.step):
                 item = np.linspace(start, item.stop, int(abs(item.step)))
-            else:  # raises if a gradient is at stake
-                item = np.arange(*map(np.asarray, (start, item.stop, item.step or 1)))
+            else:  # the length depends on the ends, so this raises if they have a gradient
+                ends: Any = [
+                    as_plain_array(x).item() if isinstance(x, Value) else x
+                    for x in (start, item.stop, item.step or 1)
+                ]
+                item = np.arange(*ends)
         item = stacked(item)
         return item.reshape(self.__wrapped__[(*directive, blank(item.shape))].shape)
 

@@ -28,7 +28,7 @@ def stacked(nested: Any) -> Array:
 
 def _has_order(a: Array, order: str | None) -> bool:
     np.empty(0).ravel(order)  # type: ignore[arg-type]  # may refuse
-    letter = (order or "K").upper()
+    letter: Any = (order or "K").upper()
     return letter in "KA" or in_memory(a).flags[letter]
 
 
@@ -51,13 +51,14 @@ def array(
         raise ValueError(f"The array has {a.ndim} axes, which is more than ndmax={ndmax}.")
     if copy is np._CopyMode.IF_NEEDED:
         copy = None
-    converts = dtype is not None and np.dtype(dtype) != a.dtype
+    wanted = a.dtype if dtype is None else np.dtype(dtype)
+    converts = wanted != a.dtype
     is_new = converts or not isinstance(object, np.ndarray)
     reorders = not _has_order(a, order)
     if copy is not None and not copy and (is_new or reorders):
         raise ValueError("Unable to avoid copy while creating an array as requested.")
     if converts:
-        a = a.astype(dtype)
+        a = a.astype(wanted)
     if not isinstance(a, np.ndarray):
         a = a[...]  # a scalar becomes an array without axes
     if reorders or (copy and not is_new):
@@ -70,11 +71,11 @@ def _as_array(
     dtype: DType = None,
     order: str | None = None,
     *,
-    device: str | None = None,
+    device: Any = None,
     copy: bool | None = None,
     like: Any = None,
 ) -> Array:
-    np.empty(0, device=device)  # type: ignore[call-overload]  # may refuse
+    np.empty(0, device=device)  # may refuse
     return array(a, dtype, copy=copy, order=order, like=like)
 
 

@@ -127,6 +127,8 @@ def register_special() -> None:
 
 
 def _is_default(key: str, given: object) -> bool:
+    if key == "device" and given == Value.device:
+        return True
     default = _DEFAULTS.get(key, _NO_VALUE)
     return given is default or (isinstance(given, str) and given == default)
 

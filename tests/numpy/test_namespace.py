@@ -81,6 +81,8 @@ def test_conversions_refuse_what_numpy_refuses():
     ):
         with pytest.raises(ValueError):
             attempt()
+    with pytest.raises(ag.ConversionError):
+        np.r_[0 : x[0, 2]]
     assert [np.isscalar(y) for y in (x[0, 0], x, np.asarray(x[0, 0]), [x])] == [1, 0, 0, 0]
 
 
@@ -111,6 +113,7 @@ def test_the_array_api_leads_here():
     x = ag.Value(X)
     assert array_api_compat.array_namespace(x) is np
     assert array_api_compat.to_device(x, array_api_compat.device(x)) is x
+    assert np.ones_like(x, device=x.device).shape == x.shape
     for library in einops, einops.array_api:
 
         def f(x, library=library):

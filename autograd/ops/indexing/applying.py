@@ -30,7 +30,7 @@ def _apply_along_axis(func1d: Function, axis: int, arr: Any, *args: Any, **kwarg
         raise ValueError("Cannot apply_along_axis when any iteration dimensions are 0")
     # Copied at once, since the function may give the same array each time.
     results = [as_array(func1d(rows[at], *args, **kwargs)).copy() for at in np.ndindex(outer)]
-    out = gathered(results, outer)
+    out: Any = gathered(results, outer)
     inner = range(len(outer), out.ndim)
     return np.moveaxis(out, inner, range(axis, axis + len(inner)))
 
