@@ -46,7 +46,8 @@ def logsumexp(
     elif type(a) in (int, float):
         x = x.astype(weights.dtype)
     x = np.atleast_1d(x).astype(np.result_type(x.dtype, weights.dtype))
-    log, sign = _weighted_logsumexp(*np.broadcast_arrays(x, weights), axis, keepdims)
+    x, weights = np.broadcast_arrays(x, weights)
+    log, sign = _weighted_logsumexp(x, weights, axis, keepdims)
     return (log, sign) if return_sign else log * np.where(sign < 0, np.nan, 1).astype(log.dtype)
 
 

@@ -7,6 +7,7 @@ NaN. Nothing here branches on the numbers, so `jit` and `vmap` can follow it.
 import functools
 import inspect
 import math
+import operator
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +21,7 @@ LINE = -math.inf, math.inf
 
 
 def _all_positive(*shapes: Array) -> Any:
-    return functools.reduce(np.logical_and, [shape > 0 for shape in shapes], True)
+    return functools.reduce(operator.and_, [shape > 0 for shape in shapes], True)
 
 
 def _log_of_tail(tail: Function, other: Function, *args: Array) -> Array:
@@ -69,7 +70,9 @@ class Univariate:
             scale = double(given.get("scale", 1))
             factor = nan_unless(self.valid(*shapes) & (scale > 0))
             scale = scale * factor
-            z = (x - double(given["loc"]) if "loc" in given else x) / scale
+            x = x - double(given["loc"]) if "loc" in given else x
+            # A product is quicker, but its rounding could move a point past an end of the support.
+            z = x * (1 / scale) if self.support is LINE else x / scale
             return method(z, [shape * factor for shape in shapes], scale)
 
         return parsed
