@@ -88,6 +88,13 @@ def test_the_series_for_erfcx_meets_the_recurrence():
     np.testing.assert_allclose(slope(7.0), slope(np.nextafter(7, 8)), rtol=1e-13)
 
 
+@pytest.mark.parametrize("t", [-0.5, 3.0])
+def test_the_expansion_for_stdtr_meets_the_continued_fraction(t):
+    slope, df = ag.grad(sp.stdtr), 1000 + 50 * t**4
+    for f in slope, ag.grad(slope):
+        np.testing.assert_allclose(f(df, t), f(df + 1e-10, t), rtol=1e-9)
+
+
 def test_logsumexp_gives_the_sign():
     a, b = np.array([[1.0, 2.0], [3.0, 1.0], [1.0, 1.0]]), np.array([1.0, -1.0])
     found = special.logsumexp(ag.Value(a), 1, b, return_sign=True)

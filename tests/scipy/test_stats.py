@@ -113,6 +113,11 @@ def test_an_invalid_parameter_has_a_nan_gradient_unless_it_is_discarded():
     np.testing.assert_array_equal(gradient(s, [1]), [0, -1])
 
 
+def test_t_with_infinite_degrees_of_freedom_is_normal():
+    found = ag.value_and_grad(stats.t.logpdf)(2.0, np.inf)
+    np.testing.assert_allclose(found, [scipy.stats.norm.logpdf(2), -2], rtol=1e-13)
+
+
 def test_tails_keep_their_digits():
     np.testing.assert_allclose(ag.grad(stats.norm.logsf)(1e6), -1e6, rtol=1e-11)
     np.testing.assert_allclose(ag.grad(stats.gamma.logcdf)(100.0, 1), np.exp(-100), rtol=1e-13)

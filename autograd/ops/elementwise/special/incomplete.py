@@ -64,6 +64,7 @@ def beta_log_density(a: Array, b: Array, x: Array) -> Array:
 
 
 def t_log_density(df: Array, t: Array) -> Array:
+    df = np.minimum(df, 1e30)  # normal to the last digit; infinity itself would give NaN
     constant = -from_scipy("betaln")(df / 2, 0.5) - np.log(df) / 2
     return constant - (df + 1) / 2 * np.log1p(t * t * (1 / df))
 

@@ -7,6 +7,7 @@ derivatives of its logarithm, and SciPy gives the tail itself, so small tails ke
 
 import functools
 import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -128,10 +129,29 @@ def of_betainc(a: np.ndarray, b: np.ndarray, x: np.ndarray, by: By) -> np.ndarra
     return _beta_derivative(first, second, variable(x), variable(1 - x), by)
 
 
+# Fisher's expansion: stdtr is ndtr(t) - t φ(t) Σ Pₙ(t²) / dfⁿ. These are P₁ to P₄.
+_FISHER = (
+    np.array([1, 1]) / 4,
+    np.array([3, -7, -5, -3]) / 96,
+    np.array([1, -11, 14, 6, -3, -15]) / 384,
+    np.array([15, -375, 2225, -2141, -939, -213, 915, 945]) / 92160,
+)
+
+
+def _of_nearly_normal(df: np.ndarray, t: np.ndarray, order: int) -> np.ndarray:
+    total = sum(
+        math.prod(range(-n, -n - order, -1)) * np.polyval(p, t * t) * df ** (-n - order)
+        for n, p in enumerate(_FISHER, 1)
+    )
+    return -t * np.exp(-t * t / 2) / math.sqrt(2 * math.pi) * total
+
+
 @_on_vectors
 def of_stdtr(df: np.ndarray, t: np.ndarray, by: By) -> np.ndarray:
     (nu,), half = _variables(by, df), variable(np.full_like(df, 0.5))
     y = (nu + t * t).inverse() * (t * t)
     x = Hyperdual(df / (df + t * t), *(-y).parts[1:])
     found = -np.sign(t) / 2 * _beta_derivative(nu * 0.5, half, x, y, by)
+    is_nearly_normal = df > 1000 + 50 * t**4  # where the continued fraction cancels
+    found = np.where(is_nearly_normal, _of_nearly_normal(df, t, len(by)), found)
     return np.where(np.isinf(t) & (df > 0), 0, found)
