@@ -30,6 +30,7 @@ from autograd.ops.linalg.powers import expm
 from autograd.ops.linalg.solving import cho_solve, solve_triangular
 from autograd.ops.reductions.softmax import log_softmax, logsumexp, softmax
 from autograd.ops.shapes.joining import array
+from autograd.sparsity.derivatives import sparse_hessian, sparse_jacobian
 from autograd.tracing.noise import generator, noise
 from autograd.tracing.trace import as_leaf
 from autograd.transforms.arguments import flatten
@@ -90,6 +91,8 @@ __all__ = [
     "sigmoid",
     "softmax",
     "solve_triangular",
+    "sparse_hessian",
+    "sparse_jacobian",
     "stop_gradient",
     "substituting",
     "tree_map",

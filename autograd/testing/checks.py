@@ -200,6 +200,17 @@ def forward_jacobian(case: Case) -> None:
         case.assert_same("The forward Jacobian", *map(case.jacobian, ("forward", "reverse")))
 
 
+def sparse_jacobian(case: Case) -> None:
+    if not case.has_no_jacobian:
+        x, unflatten = ag.flatten(case.point)
+
+        def flat(x: Array) -> Array:
+            return ag.flatten(case.floats(*unflatten(x)))[0]
+
+        found, expected = ag.sparse_jacobian(flat)(x).toarray(), ag.jacobian(flat)(x)
+        case.assert_same("The sparse Jacobian", found, expected)
+
+
 def batched(case: Case) -> None:
     """`vmap` gives the values and gradients of a loop, whichever arguments are batched."""
     choices = list(itertools.product([0, None], repeat=len(case.call.args)))[:-1]
@@ -249,6 +260,7 @@ SAMPLED_CHECKS: dict[Check, int] = {
     hessian_product: 2,
     reverse_jacobian: 1,
     forward_jacobian: 2,
+    sparse_jacobian: 1,
     batched: 1,
 }
 # These compile, so they see one or two.

@@ -176,7 +176,8 @@ class Trace(Interceptor):
         return value if at is None else self.inputs[at].original
 
     def guard(self, value: Value) -> None:
-        args = [self.true_numbers(value)] * 2
+        seen = self.true_numbers(value)
+        args = [snapshot(seen) if type(seen) is np.ndarray else seen] * 2  # an input may change
         self.guards.append(Node(guard, [value._node, None], args, {}, np.True_, TRACED))
 
     def note_layout(self) -> None:

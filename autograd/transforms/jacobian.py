@@ -80,7 +80,8 @@ def check_size(what: str, rows: int, columns: int) -> None:
     if rows * columns > MOST_ENTRIES:
         raise ValueError(
             f"A dense {what} of {rows:,} × {columns:,} is beyond the limit of {MOST_ENTRIES:,} "
-            "entries. Use products with it: ag.hvp or ag.hessian_operator, ag.jvp or ag.vjp."
+            f"entries. Use ag.sparse_{what.lower()}, or products with it: "
+            "ag.hvp or ag.hessian_operator, ag.jvp or ag.vjp."
         )
 
 
@@ -96,12 +97,19 @@ def _by_columns(tape: Tape) -> list[list[Any]]:
 
 
 def for_each_seed(
-    tape: Tape, at: int, keep: Callable[[Any, list[Any]], list[Any]] = lambda seed, rows: rows
+    tape: Tape,
+    at: int,
+    keep: Callable[[Any, list[Any]], list[Any]] = lambda seed, rows: rows,
+    colours: np.ndarray | None = None,
 ) -> list[Any]:
-    """Pull back each element of output `at` alone, and stack what `keep` makes of the results."""
+    """Pull back each element of output `at` alone, and stack what `keep` makes of the results.
+
+    With `colours`, the elements of each colour are pulled back together.
+    """
     output = tape.roots[at]
-    shape, size = output.shape, output.size
-    positions = np.arange(size).reshape(shape)
+    shape = output.shape if colours is None else (int(colours.max()) + 1,)
+    size = math.prod(shape)
+    positions = np.arange(size).reshape(shape) if colours is None else colours
 
     def pull_one(position: Any) -> list[Any]:
         seed = position == positions

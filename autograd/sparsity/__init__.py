@@ -1,0 +1,1 @@
+"""Sparse Jacobians and Hessians: a graph -> its outline -> a pattern -> colours -> the entries."""
