@@ -23,6 +23,8 @@ class Disagreement(Exception):
 
 def check(result, reference: Path):
     """Hold a result to the first one that was computed for its row, in whichever process."""
+    if hasattr(result, "todense"):  # a sparse matrix is known by a product with it
+        result = result @ np.cos(np.arange(result.shape[1]))
     arrays = [np.asarray(x) for x in (result if isinstance(result, list | tuple) else [result])]
     if not reference.exists():
         np.savez(reference, *arrays)

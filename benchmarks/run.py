@@ -80,7 +80,7 @@ def print_table(table, results):
 
     if not any(figure(row, form, "median") for row in rows for form in forms):
         return
-    firsts = [form for form in forms if form in ("ag.jit", "ag.scan", "jax.jit")]
+    firsts = [form for form in forms if form in ("ag.jit", "ag.scan", "jax.jit", "asdex")]
     lines = [["row", *forms, "ratio", "target", *(f"first {form}" for form in firsts)]]
     ratios = []
     for row in rows:

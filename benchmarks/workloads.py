@@ -9,6 +9,7 @@ import generated
 import likelihoods
 import loops
 import numpy as np
+import sparse_rows
 import training
 from families import FAMILIES, square_matrix, squared
 from generated import dense
@@ -57,7 +58,7 @@ FIT_ROWS = {
     if isinstance(row.function, Network)
 }
 ROWS |= FAMILY_ROWS | GENERATED_ROWS | FIT_ROWS | applications.ROWS | loops.ROWS
-ROWS |= training.ROWS | likelihoods.ROWS
+ROWS |= training.ROWS | likelihoods.ROWS | sparse_rows.ROWS
 
 # The forms in which each library is timed. A library has a process to itself.
 LIBRARIES = {
@@ -71,6 +72,7 @@ LIBRARIES = {
         "ag.scan",
     ],
     "jax": ["jax.jit"],
+    "asdex": ["asdex"],
     "torch": ["torch.autograd", "torch.plain", "torch.func", "torch.compile"],
     "hips": ["hips"],
     "micrograd": ["micrograd"],
@@ -174,6 +176,12 @@ TABLES = {
         "ag.jit",
         LIBRARIES["jax"],
         dict.fromkeys(loops.PLAIN_ROWS, 1),
+    ),
+    "sparse": Table(
+        "Sparse Jacobians and Hessians, compiled",
+        "ag.jit",
+        ["asdex"],
+        dict.fromkeys(sparse_rows.ROWS, 2),
     ),
     "fit": Table(
         "Generated, through nn.fit: 1,000 full-batch steps of SGD, with compiling",

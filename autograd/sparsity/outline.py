@@ -15,7 +15,7 @@ from autograd.engine.traits import Family
 from autograd.ops.indexing.primitives import take
 from autograd.ops.products.matrices import matmul, matvec
 from autograd.ops.products.sparse import times_sparse
-from autograd.tracing.graph import Graph, Slot, Spec, Step
+from autograd.tracing.graph import Graph, Slot, Step
 from autograd.util.arrays import is_inexact
 
 Reader = Callable[[list[Slot]], list[np.ndarray]]
@@ -45,7 +45,7 @@ def outline(graph: Graph, tracked: Iterable[int], read: Reader | None = None) ->
         if len(graph.inputs) + at in needed:
             needed.update(x for x in step.args if _is_in(x, live))
             indices.update({x: None for x in step.args if type(x) is Slot and x not in live})
-            steps[at] = step._replace(kwargs=_settings(graph.steps[at], step.args))
+            steps[at] = step._replace(kwargs=_settings(graph.steps[at]))
         else:
             steps[at] = Step(step.op, (), {}, None, None)
     if read and indices:
@@ -64,7 +64,7 @@ def _has_rule(step: Step, position: int) -> bool:
     return step.op.has_joint_rule or any(step.op.rules[position : position + 1])
 
 
-def _settings(step: Step, args: tuple[Any, ...]) -> dict[str, Any]:
+def _settings(step: Step) -> dict[str, Any]:
     op, kwargs = step.op, step.kwargs
     if op.family is Family.SUBROUTINE:
         body = kwargs["body"].graph
@@ -75,11 +75,9 @@ def _settings(step: Step, args: tuple[Any, ...]) -> dict[str, Any]:
         return {"loop": dataclasses.replace(kwargs["loop"], body=body)}
     if op is times_sparse:
         return {"entries": kwargs["matrix"].tocoo().coords}
-    if op in (matmul, matvec):
-        for at, x in enumerate(step.args):
-            if type(args[at]) is Spec and type(x) is np.ndarray and x.ndim == 2 and not x.all():
-                if op is matmul or at == 0:
-                    return {"entries": np.nonzero(x if at else x.T)}
+    for at, x in enumerate(step.args[: {matmul: 2, matvec: 1}.get(op, 0)]):
+        if type(x) is np.ndarray and x.ndim == 2 and not x.all():
+            return {"entries": np.nonzero(x if at else x.T)}
     if op is not pick and op.family in (Family.ELEMENTWISE, Family.OPAQUE, Family.SIZED):
         return {"spec": step.spec}
     return kwargs

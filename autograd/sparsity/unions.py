@@ -31,7 +31,7 @@ class Unions:
         sets[groups] = members
         is_new = np.zeros(len(sets), bool)
         is_new[groups[sets[groups] != members]] = True
-        if new := np.count_nonzero(is_new):
+        if new := int(np.count_nonzero(is_new)):
             sets[is_new] = np.arange(self.count, self.count + new)
             self.count += new
             joins = is_new[groups]
@@ -71,7 +71,7 @@ class Unions:
         """
         root = self.count
         edges = np.concatenate([*self._edges, [np.full(len(results), root), results]], axis=1)
-        graph = _boolean(*edges, root + 1)
+        graph = _boolean(edges[0], edges[1], root + 1)
         is_needed = np.zeros(root + 1, bool)
         is_needed[breadth_first_order(graph, root, return_predecessors=False)] = True
         unions, members = (part[is_needed[graph.tocoo().row]] for part in graph.tocoo().coords)

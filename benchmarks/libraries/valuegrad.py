@@ -32,6 +32,8 @@ TRANSFORMS = {
     "hvp": ag.hvp,
     "hessian": ag.hessian,
     "jacobian": ag.jacobian,
+    "sparse-jacobian": ag.sparse_jacobian,
+    "sparse-hessian": ag.sparse_hessian,
     "per-example": lambda f: ag.vmap(ag.grad(f), in_axes=(None, 0, 0)),
     "per-input": lambda f: ag.vmap(ag.grad(f)),
 }
