@@ -30,7 +30,7 @@ def plan_for(pattern: csr_array, forward: bool, reverse: bool) -> Plan:
     columns, rows = _coloured(i, j, ~by_row, n), _coloured(j, i, by_row, m)
     start = (columns.max(initial=-1) + 1) * m
     places = np.where(by_row, start + rows[i] * n + j, columns[j] * m + i)
-    return Plan(Pattern.of(pattern), columns, rows, places)
+    return Plan(Pattern.of(pattern), *map(_narrow, (columns, rows, places)))
 
 
 def _divisions(i: np.ndarray, j: np.ndarray, m: int, n: int) -> list[np.ndarray]:
@@ -84,7 +84,12 @@ def symmetric_plan(pattern: csr_array) -> Plan:
         colours[v], lower[v] = bit.bit_length() - 1 if neighbours[v] else -1, bit - 1
     rows, (i, j) = np.array(colours, np.intp), pattern.tocoo().coords
     places = np.where(rows[j] <= rows[i], rows[j] * size + i, rows[i] * size + j)
-    return Plan(Pattern.of(pattern), np.full(size, -1), rows, places)
+    return Plan(Pattern.of(pattern), *map(_narrow, (np.full(size, -1), rows, places)))
+
+
+def _narrow(numbers: np.ndarray) -> np.ndarray:
+    """Each call reads them all from memory."""
+    return numbers.astype(np.int32) if numbers.max(initial=0) < 2**31 else numbers
 
 
 def _lists(matrix: csr_array) -> list[list[int]]:

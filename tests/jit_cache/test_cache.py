@@ -515,3 +515,10 @@ def test_a_draw_that_is_handed_to_another_thread_is_refused():
 
     with pytest.raises(ag.TraceError, match="draws random numbers"):
         ag.jit(function)(1.0)
+
+
+def test_a_guard_keeps_the_numbers_of_an_argument_that_changes_in_place():
+    compiled, counts = ag.jit(lambda x, counts: x * sum(counts.tolist())), np.array([1, 2])
+    assert compiled(1.0, counts) == 3
+    counts += 1
+    assert compiled(1.0, counts) == 5
