@@ -13,6 +13,7 @@ from autograd.check.comparison import gradient_of
 from autograd.check.history import CallLog
 from autograd.engine.accumulate import SparseUpdate
 from autograd.engine.operation import PRIMITIVES
+from autograd.ops.elementwise.special.registering import no_rule
 from autograd.testing.checks import Case
 from autograd.testing.factory import for_calls
 from autograd.testing.strategies import REAL, Form
@@ -24,6 +25,7 @@ RULES = [
     (name, position)
     for name, op in PRIMITIVES.items()
     for position in ([None] if op.vjp else [at for at, rule in enumerate(op.rules) if rule])
+    if op.vjp or not getattr(op.rules[position], "__qualname__", "").startswith(no_rule.__name__)
 ]
 
 # These reach rules whose effect the few small examples of the other entries discard.
@@ -91,6 +93,9 @@ def too_large(part, like):
 
 @contextlib.contextmanager
 def planted(op, position):
+    if op.name == "wofz":  # its result is always complex, so only those rules run
+        op = op.on_complex
+
     def rule(g, out, *args, **kwargs):
         part = right[position](g, out, *args, **kwargs)
         return g / 1000 if part is None else too_large(part, args[position])
