@@ -58,6 +58,7 @@ class scope:
     """
 
     __slots__ = ("name",)
+    _current = SCOPE  # cloudpickle copies the globals of a wrapper, and cannot copy this one
 
     def __init__(self, name: str) -> None:
         self.name = str(name)
@@ -74,11 +75,11 @@ class scope:
 
         @functools.wraps(function)
         def scoped(*args: Any, **kwargs: Any) -> Any:
-            token = SCOPE.set(Scope(name, SCOPE.get(), True))
+            token = scope._current.set(Scope(name, scope._current.get(), True))
             try:
                 return function(*args, **kwargs)
             finally:
-                SCOPE.reset(token)
+                scope._current.reset(token)
 
         return scoped
 
@@ -97,7 +98,7 @@ class scope:
 
         @functools.wraps(call)
         def scoped(layer: object, /, *args: Any, **kwargs: Any) -> Any:
-            outer = around = SCOPE.get()
+            outer = around = scope._current.get()
             while outer is not None and getattr(outer, "owner", None) is None:
                 outer = outer.parent
             if outer is not None and outer.owner is layer:  # by super()
@@ -105,11 +106,11 @@ class scope:
             own = Scope(title(layer), around, False)
             own.owner, own.code = layer, code
             own.attribute = _way_to(layer, outer.owner, 3) if outer else None
-            token = SCOPE.set(own)
+            token = scope._current.set(own)
             try:
                 return call(layer, *args, **kwargs)
             finally:
-                SCOPE.reset(token)
+                scope._current.reset(token)
                 del own.owner  # a graph keeps no model alive
 
         return scoped

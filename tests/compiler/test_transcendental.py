@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from scipy.special import erf, erfc, ndtr
+from scipy.special import betaln, erf, erfc, ndtr, psi, xlog1py, xlogy
 
 import autograd as ag
-from tests.compiler.inspection import numpy_calls, programs
+from tests.compiler.inspection import compile_for, numpy_calls, programs
 
 FUNCTIONS = [np.exp, np.log, np.log1p, np.tanh, np.sin, np.cos, np.sqrt, np.expm1, np.arctan]
 FUNCTIONS += [lambda x, y=y: x**y for y in (0.25, -1.75, 3, 7, 11.5, 83.25, -2)]
@@ -59,3 +59,28 @@ def test_error_functions_keep_their_digits_in_the_tails(dtype):
         tail = np.where((expected < 0.5) & (function is not erf), np.clip(x, -40, 40), 0)
         allowed = (8 + 2 * tail**2) * info.eps * np.abs(expected) + info.tiny
         assert np.all((np.abs(found - expected) <= allowed)[~is_exact]), function
+
+
+def test_digamma():
+    rng = np.random.default_rng(0)
+    edges = [0.0, -0.0, -1, -7, 1, 9, np.inf, -np.inf, np.nan, 1e-300, 1e300]
+    x = np.concatenate([edges, rng.uniform(-30, 30, 5000), 10 ** rng.uniform(-20, 20, 5000)])
+    assert not numpy_calls(compile_for(lambda x: psi(x), x))
+    expected, left = psi(x), (x < 0) & (x != np.floor(x))  # SciPy loses digits beside the poles
+    expected[left] = psi(x[left] + 31) - np.sum(1 / (x[left, None] + np.arange(31)), axis=1)
+    np.testing.assert_allclose(ag.jit(lambda x: psi(x))(x), expected, rtol=1e-14, atol=1e-14)
+
+
+def test_the_slope_of_betaln_keeps_its_digits_for_a_short_step():
+    a, b = np.meshgrid(10.0 ** np.arange(-8, 12), 10.0 ** np.arange(-12, 12))
+    a, b = np.append(a, [-2.5, 3, 3]), np.append(b, [0.25, -2.75, np.inf])
+    slope = ag.grad(lambda a: np.sum(betaln(a, b)))
+    assert not numpy_calls(compile_for(slope, a))
+    np.testing.assert_allclose(ag.jit(slope)(a), slope(a), rtol=1e-11)
+
+
+@pytest.mark.parametrize("function", [xlogy, xlog1py])
+def test_a_product_with_a_logarithm(function):
+    x, y = np.meshgrid(*[[0.0, 1, -1, 0.5, -2, np.inf, np.nan]] * 2)
+    compiled = ag.jit(lambda x, y: function(x, y))
+    np.testing.assert_allclose(compiled(x, y), function(x, y), rtol=1e-15)

@@ -30,7 +30,7 @@ def _tail_coefficients(itemsize: int) -> list[float]:
     return powers.tolist()
 
 
-def _polynomial(coefficients: Sequence[float], x: Array) -> Array:
+def polynomial(coefficients: Sequence[float], x: Array) -> Array:
     total = coefficients[-1] * x
     for coefficient in coefficients[-2:0:-1]:
         total = (total + coefficient) * x
@@ -39,7 +39,7 @@ def _polynomial(coefficients: Sequence[float], x: Array) -> Array:
 
 def _erfcx(z: Array) -> Array:
     u = _KNEE / (z + _KNEE)
-    return u * (1 + (1 - u) * _polynomial(_tail_coefficients(z.dtype.itemsize), 2 * u - 1))
+    return u * (1 + (1 - u) * polynomial(_tail_coefficients(z.dtype.itemsize), 2 * u - 1))
 
 
 def erfc(x: Array) -> Array:
@@ -56,4 +56,4 @@ def erf(x: Array) -> Array:
     terms = range(13 if x.dtype.itemsize == 8 else 7)
     taylor = [2 / math.sqrt(math.pi) * (-1) ** n / math.factorial(n) / (2 * n + 1) for n in terms]
     far = np.copysign(1 - np.exp(-x * x) * _erfcx(np.abs(x)), x)
-    return np.where(np.abs(x) < 0.5, x * _polynomial(taylor, x * x), far)  # near zero, far cancels
+    return np.where(np.abs(x) < 0.5, x * polynomial(taylor, x * x), far)  # near zero, far cancels

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.ir.strides import Shape
-from autograd.compiler.lower import error_function, small_matrices
+from autograd.compiler.lower import digamma, error_function, small_matrices
 from autograd.core.mode import EAGER, MODE
 from autograd.engine.operation import PRIMITIVES, Operation
 from autograd.engine.types import Array, Operand
 from autograd.ops.elementwise.arithmetic import power_log
+from autograd.ops.elementwise.special.gamma import polygamma_drop
+from autograd.ops.elementwise.special.logarithms import quotient
 from autograd.ops.elementwise.transcendental import exp_neg_abs, logistic, safe_difference
 from autograd.ops.linalg.determinants import slogdet
 from autograd.ops.linalg.factors import cholesky
@@ -41,6 +43,16 @@ def _logaddexp(x: Operand, y: Array) -> Array:
 def _expit(x: Array) -> Array:
     small = exp_neg_abs(x)
     return np.where(x < 0, small, 1) / (1 + small)
+
+
+def _times_log(log: np.ufunc, x: Array, y: Array) -> Array:
+    return np.where((x == 0) & ~np.isnan(y), 0, x * log(y))
+
+
+def _polygamma_drop(a: Array, b: Array, order: int) -> Array:
+    if order:
+        raise NoLowering
+    return digamma.digamma_drop(a, b)
 
 
 def _log_sum(x: Array, axis: tuple[int, ...], keepdims: bool, ufunc: np.ufunc) -> Array:
@@ -108,6 +120,11 @@ EXPANSIONS: dict[Operation, Expansion] = {
     PRIMITIVES["erf"]: error_function.erf,
     PRIMITIVES["erfc"]: error_function.erfc,
     PRIMITIVES["ndtr"]: error_function.ndtr,
+    PRIMITIVES["psi"]: digamma.digamma,
+    polygamma_drop: _polygamma_drop,
+    PRIMITIVES["xlogy"]: functools.partial(_times_log, np.log),
+    PRIMITIVES["xlog1py"]: functools.partial(_times_log, np.log1p),
+    quotient: quotient.forward,
     logistic: _expit,
     running_sum: _cumsum,
     power_log: lambda *args, logs: power_log.forward(*args, logs),
