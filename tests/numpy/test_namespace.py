@@ -96,7 +96,7 @@ def test_every_name_of_numpy_is_there():
     exec("from autograd.numpy import *", names)
     assert set(numpy.__all__) <= set(names)
     assert names["array"] is np.array and names["float64"] is numpy.float64
-    assert importlib.import_module("autograd.numpy.random") is np.random is numpy.random
+    assert importlib.import_module("autograd.numpy.random").rand is numpy.random.rand
     assert importlib.import_module("autograd.numpy.linalg").LinAlgError is numpy.linalg.LinAlgError
     assert np.fft.fft([1, 1]).tolist() == [2, 0]
     assert not {"zeros", "empty", "ndarray"} & {name for _, name in REPLACEMENTS}

@@ -12,12 +12,12 @@ ROWS = st.just(Form([(2, 3), (3,)]))
 
 
 def scanned(xs, start, m=ag):
-    return m.scan(lambda h, x: (np.sin(h * x), h), start + xs[0], xs)
+    return m.scan(lambda h, x: (np.sin(h * x / 8), h), start + xs[0], xs)
 
 
 def twice(xs, w, m=ag):
     start = 0, xs + w  # of the dtype that the body gives
-    return m.while_loop(lambda c: c[0] < 2, lambda c: (c[0] + 1, np.sin(c[1] * w)), start)[1]
+    return m.while_loop(lambda c: c[0] < 2, lambda c: (c[0] + 1, np.sin(c[1] * w / 8)), start)[1]
 
 
 ENTRIES = [

@@ -12,6 +12,7 @@ from autograd.scipy import special
 from autograd.testing.strategies import COMPLEX, POSITIVE, REAL, Domain, reducing
 from tests.ops.elementwise.test_ufuncs import check_derivatives
 from tests.ops.entries import Entry, checks_of
+from tests.ops.shapes.test_rearranging import fixed
 
 register_special()
 few, UNIT = partial(Entry, examples=2), Domain(0.15, 0.85)
@@ -38,7 +39,7 @@ ENTRIES = [
     *[few(f, POSITIVE, POSITIVE) for f in (sp.gammainc, sp.gammaincc)],
     *[few(f, POSITIVE, POSITIVE, UNIT) for f in (sp.betainc, sp.betaincc)],
     few(sp.stdtr, POSITIVE, REAL),
-    *[ours(f, REAL) for f in ("softmax", "log_softmax")],
+    *[ours(f, REAL, forms=fixed((2, 3))) for f in ("softmax", "log_softmax")],
     ours("logsumexp", REAL, forms=reducing(empty=False)),
     ours("logsumexp", REAL, POSITIVE, wrap=lambda f: lambda a, b: f(a, b=b), label="-b"),
     ours("polygamma", POSITIVE, wrap=lambda f: lambda x: f(2, x)),

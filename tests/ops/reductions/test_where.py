@@ -36,7 +36,15 @@ ENTRIES = [
         )
         for f, call in REDUCTIONS.items()
     ],
-    Entry(np.divide, REAL, POSITIVE, call=divide_into, forms=fixed((3, 3), (3,)), examples=2),
+    Entry(
+        np.divide,
+        REAL,
+        POSITIVE,
+        call=divide_into,
+        name="divide with where",
+        forms=fixed((3, 3), (3,)),
+        examples=2,
+    ),
 ]
 test_entries = checks_of(ENTRIES)
 
