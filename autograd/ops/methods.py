@@ -52,6 +52,8 @@ def _binary(ufunc: np.ufunc) -> tuple[Method, Method, Method]:
     def left(self: Value, other: ArrayLike) -> Any:
         if type(self) in POSITIONAL and type(other) in POSITIONAL:
             return FUNCTIONS[ufunc](self, other)
+        if getattr(type(other), "__array_ufunc__", True) is None:  # NumPy's way to ask for the turn
+            return NotImplemented
         return with_labels(ufunc, FUNCTIONS[ufunc], (self, other))
 
     def right(self: Value, other: ArrayLike) -> Any:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from autograd.sparsity.matrix import Pattern
+from autograd.sparsity.layout import Pattern
 
 
 class Plan(NamedTuple):

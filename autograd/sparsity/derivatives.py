@@ -110,6 +110,8 @@ def _plan(outline: _Outline, is_symmetric: bool, forward: bool, reverse: bool) -
 
 
 def _entries(tape: Tape, plan: Any) -> Any:
+    from autograd.sparsity.matrix import filled  # it imports SciPy
+
     (x,), (y,) = tape.variables, tape.roots
     dtype = np.promote_types(x.dtype, np.complex64) if is_complex(y) else x.dtype
     ways: list[tuple[Callable[[Tape], Tape], Any]]
@@ -121,4 +123,4 @@ def _entries(tape: Tape, plan: Any) -> Any:
     ]
     flat = products[0] if len(products) == 1 else np.concatenate([np.zeros(0, dtype), *products])
     data = flat[plan.places].astype(dtype, copy=False)
-    return plan.pattern.filled(data if isinstance(data, Value) else traced_constant(data))
+    return filled(plan.pattern, data if isinstance(data, Value) else traced_constant(data))

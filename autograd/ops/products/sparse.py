@@ -34,6 +34,8 @@ holomorphic(times_sparse)
 
 def sparse_product(a: Any, b: Any) -> Array:
     """`a @ b`, where one of the two is sparse. That one is copied, as the rule will read it."""
+    if hasattr(a, "pattern") or hasattr(b, "pattern"):  # its entries are Values
+        return a @ b if hasattr(a, "pattern") else b.__rmatmul__(a)
     on_left = hasattr(a, "tocsr")
     matrix, x = (
         (a.tocsr(copy=True).T, as_array(b)) if on_left else (b.tocsr(copy=True), as_array(a))

@@ -1,0 +1,46 @@
+"""What the solvers of `A x = b` share. Their primitives take each right-hand side as a row."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import scipy.sparse.linalg
+
+from autograd.engine.types import Array, Function
+from autograd.ops.dispatch import floating
+from autograd.ops.replacements import REPLACEMENTS
+from autograd.sparsity.layout import Pattern
+from autograd.sparsity.matrix import as_sparse, holds_entries, refusal
+from autograd.util.stand_ins import original_of
+
+
+def solver(body: Function) -> Function:
+    """As `replaces`, for a function whose Values may be inside a sparse matrix."""
+    original = original_of(getattr(scipy.sparse.linalg, body.__name__))
+
+    @functools.wraps(original)
+    def either(*args: Any, **kwargs: Any) -> Any:
+        is_ours = holds_entries(*args, **kwargs)
+        return (body if is_ours else original)(*args, **kwargs)
+
+    either.__module__ = __package__  # pickles find it by this
+    REPLACEMENTS["scipy.sparse.linalg", body.__name__] = either
+    return either
+
+
+def system(A: Any, b: Any) -> tuple[Array, Pattern, Array]:
+    """The matrix's entries and its pattern, which is CSC with no repeats, and `b` as rows."""
+    if isinstance(A, scipy.sparse.linalg.LinearOperator):
+        raise TypeError("The derivative needs a matrix's entries, which a LinearOperator hides.")
+    if hasattr(b, "tocsr"):
+        raise refusal("A sparse right-hand side")
+    matrix, b = as_sparse(A).summed("csc"), floating(b)
+    if b.ndim not in (1, 2) or matrix.shape != (len(b), len(b)):
+        raise ValueError(f"A must be square and fit b, but they are {matrix.shape} and {b.shape}.")
+    return floating(matrix.data), matrix.pattern, np.atleast_2d(b.T)
+
+
+def by_entries(by_b: Array, x: Array, pattern: Pattern, transposed: bool) -> Array:
+    """The cotangent of the entries: minus the outer product of `by_b` and `x`, on the pattern."""
+    rows, columns = pattern.coords[:: -1 if transposed else 1]
+    return -np.sum(by_b[..., rows] * x[..., columns], axis=-2)
