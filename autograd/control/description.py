@@ -83,6 +83,19 @@ def key_of(thing: Any) -> Hashable:
     return thing if isinstance(thing, Hashable) else _Itself(thing)
 
 
+class Keyed:
+    """A graph as the key of a cache."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.key = graph, key_of(graph)
+
+    def __eq__(self, other: Any) -> bool:
+        return bool(self.key == other.key)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+
 class _Itself:
     """Equal to nothing, since it may change."""
 

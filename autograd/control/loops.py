@@ -47,7 +47,7 @@ def scan(
 
     def step(state: Carry, leaves: list[Any], items: list[Any]) -> tuple[list[Any], list[Any]]:
         def call(carry: Any) -> Any:
-            return _call(body, carry, of_items.unflatten(items))
+            return call_body(body, carry, of_items.unflatten(items))
 
         result = call(state.structure.unflatten(leaves))
         if not isinstance(result, tuple | list) or len(result) != 2:
@@ -78,11 +78,11 @@ def while_loop(test: Function, body: Function, carry: Any) -> Any:
     """
 
     def goes_on(state: Carry, leaves: list[Any]) -> Any:
-        return _truth(_call(test, state.structure.unflatten(leaves)), "test of ag.while_loop")
+        return _truth(call_body(test, state.structure.unflatten(leaves)), "test of ag.while_loop")
 
     def step(state: Carry, leaves: list[Any], _: list[Any]) -> tuple[list[Any], list[Any]]:
-        result = _call(body, state.structure.unflatten(leaves[2:]))
-        state.narrow(functools.partial(_call, body), leaves[2:])
+        result = call_body(body, state.structure.unflatten(leaves[2:]))
+        state.narrow(functools.partial(call_body, body), leaves[2:])
         following = state.following(result)
         return [goes_on(state, following), leaves[1] + 1, *following], []
 
@@ -108,7 +108,7 @@ def cond(predicate: Any, if_true: Function, if_false: Function, *operands: Any) 
 
     def outcome(branch: Function) -> Callable[..., Any]:
         def step(_: list[Any], items: list[Any]) -> tuple[list[Any], list[Any]]:
-            results, nesting = flatten_results(_call(branch, *structure.unflatten(items)))
+            results, nesting = flatten_results(call_body(branch, *structure.unflatten(items)))
             shapes.append((nesting, results))
             return [], [_as_leaf(y, "result", path) for y, path in zip(results, nesting.paths())]
 
@@ -254,7 +254,7 @@ def _length(items: list[Any], structure: Structure, length: Any) -> int:
     return min(lengths.values())
 
 
-def _call(function: Function, *args: Any) -> Any:
+def call_body(function: Function, *args: Any) -> Any:
     """Call a user's body, which must give the same on each call with these arguments."""
     leaves, structure = flatten_results(args)
     observer = Observer([function, *containers(structure, leaves)])

@@ -1,0 +1,123 @@
+"""The solution of a system, whose derivatives are solutions of further systems.
+
+Differentiating the solver's steps would be wrong wherever the state allows longer steps than its
+derivative does, as at an equilibrium. Here each order has an error control of its own.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from autograd.engine.operation import builtin, stop
+from autograd.engine.traits import MaskRule
+from autograd.errors import NotDifferentiableError, unsupported
+from autograd.scipy.integrate import runge_kutta, stepping
+from autograd.scipy.integrate.stepping import on_arrays, unit_of
+from autograd.scipy.integrate.system import System, with_tangents
+from autograd.tracing.trace import current_trace
+from autograd.transforms.subroutine import pulled_back
+from autograd.transforms.vmap import vmap
+from autograd.util.arrays import is_complex
+from autograd.util.refusals import ignoring_refusals
+from autograd.util.trees import replaced
+
+MOST_FORWARD = 16  # inputs; with more, one adjoint solve is cheaper than a sensitivity for each
+Y0, T0, END, TIMES, PARAMETERS = range(5)  # the places of a solve's inputs
+
+
+def _rule(g: Any, out: Any, _result: Any, *inputs: Any, masks: Any, wanted: Any, rule: Any) -> Any:
+    return [None, *rule(g, out, wanted[1:], inputs)], [None] * len(wanted)
+
+
+# A result that was computed from the inputs with no gradient, and now gets one by `rule`.
+_with_rule = builtin(
+    lambda result, *_, rule: np.copy(result),
+    vjp=_rule,
+    name="ode_solution",
+    mask_rule=MaskRule.DELEGATES,
+    may_fail=False,
+)
+_with_rule.is_opaque = False  # a trace need not run the solve in order to know its shape
+
+
+def solve(system: System, *inputs: Any) -> tuple[Any, Any]:
+    """What `stepping.integrate` gives for `(y0, t0, end, times, *parameters)`, differentiably."""
+    constants = list(map(stop, inputs))
+    if system.method in runge_kutta.METHODS and current_trace() is not None:
+        with np.errstate(all="ignore"):
+            ys, counts = runge_kutta.integrate(system, *constants)
+    else:  # with nothing to compile, SciPy takes the same steps sooner than the loops are traced
+        ys, counts = on_arrays(*constants, function=partial(stepping.integrate, system))
+    return _with_rule(ys, *inputs, rule=partial(_pull_back, system)), counts
+
+
+def _pull_back(system: System, g: Any, ys: Any, wanted: list[bool], inputs: Any) -> list[Any]:
+    y0, t0, _, times, *parameters = inputs
+    g = g * np.where(np.isnan(ys), np.nan, 1.0)  # a failed solve has no derivative either
+    places = [Y0] * (wanted[Y0] or wanted[T0])
+    places += [at for at in range(PARAMETERS, len(inputs)) if wanted[at]]
+    if any(is_complex(inputs[at]) for at in places):
+        raise unsupported("A complex parameter of a differential equation")
+    parts: list[Any] = [None] * len(inputs)
+    if places:
+        parts = replaced(parts, places, _cotangents(system, places, g, inputs))
+    if wanted[T0]:  # a later start is a start from further back on the same curve
+        parts[T0] = -np.sum(parts[Y0] * system(t0, y0, *parameters))
+    if wanted[TIMES]:
+        parts[TIMES] = np.sum(g * vmap(lambda t, y: system(t, y, *parameters))(times, ys), axis=1)
+    return [part if is_wanted else None for part, is_wanted in zip(parts, wanted)]
+
+
+def _cotangents(system: System, places: list[int], g: Any, inputs: Any) -> list[Any]:
+    """Of the inputs at `places`, which are the initial state or parameters."""
+    count = sum(np.size(inputs[at]) for at in places)
+    if 0 < count <= MOST_FORWARD:
+        # A custom primitive may have no forward mode.
+        with contextlib.suppress(NotDifferentiableError), ignoring_refusals():
+            slopes = _tangents(system, places, np.eye(count), inputs)
+            return _split(np.sum(g[:, None] * slopes, axis=(0, 2)), places, inputs)
+    varied = [Y0, *[at for at in places if at != Y0]]
+    adjoint = partial(stepping.adjoint, system, [at - PARAMETERS for at in varied[1:]])
+    flat = on_arrays(*map(stop, (g, *inputs)), function=adjoint)
+    flat = _with_rule(flat, g, *inputs, rule=partial(_pull_back_adjoint, system, varied))
+    return _split(flat, varied, inputs)[-len(places) :]
+
+
+def _pull_back_adjoint(
+    system: System, places: list[int], v: Any, _flat: Any, wanted: list[bool], given: Any
+) -> Any:
+    """The adjoint gives Jᵀg, and v · Jᵀg is g · Jv, where Jv is a solution again."""
+
+    def product(given: Sequence[Any]) -> list[Any]:
+        g, *inputs = given
+        return [np.sum(g * _tangents(system, places, v[None], inputs)[:, 0])]
+
+    return pulled_back(product, wanted, [np.float64(1)], [None], given)[0]
+
+
+def _tangents(system: System, places: list[int], directions: Any, inputs: Any) -> Any:
+    """The derivatives along each row of `directions`, by time, direction and state."""
+    y0, t0, end, times, *parameters = inputs
+    units = np.concatenate([np.ravel(unit_of(stop(inputs[at]))) for at in places])
+    # The tolerances must mean the same, however long a direction is.
+    lengths = np.max(abs(stop(directions)) / units, axis=1, keepdims=True)
+    lengths = np.where(lengths > 0, lengths, 1.0)
+    parts = dict(zip(places, _split(directions / lengths, places, inputs)))
+    start = np.concatenate([y0, parts.pop(Y0, np.zeros((len(directions), len(y0)))).ravel()])
+    parameters += parts.values()
+    extended = with_tangents(system, [at - PARAMETERS for at in parts], [t0, start, *parameters])
+    ys, _ = solve(extended, start, t0, end, times, *parameters)
+    return ys[:, len(y0) :].reshape(len(times), len(directions), len(y0)) * lengths
+
+
+def _split(flat: Any, places: list[int], inputs: Any) -> list[Any]:
+    """The last axis as pieces with the shapes of the inputs at `places`."""
+    shapes = [np.shape(inputs[at]) for at in places]
+    pieces = np.split(flat, np.cumsum(list(map(math.prod, shapes)))[:-1], axis=-1)
+    return [piece.reshape(flat.shape[:-1] + shape) for piece, shape in zip(pieces, shapes)]
