@@ -27,6 +27,7 @@ _BY_NAME = {
 _BY_NAME |= dict.fromkeys(["array", "asarray", "asanyarray", "ascontiguousarray"], _AS_ARRAY)
 _BY_NAME |= dict.fromkeys(["float16", "float32", "float64"], "Use v.astype(dtype).")
 _OUR_OWN = {"logsumexp", "softmax", "log_softmax", "solve_triangular", "cho_solve", "expm"}
+_SOLVERS = {"brentq", "newton", "root", "fixed_point", "minimize", "least_squares"}
 
 
 def remedy_for_conversion(to_number: bool) -> str:
@@ -37,6 +38,8 @@ def remedy_for_conversion(to_number: bool) -> str:
         return REPARAMETERISE
     if package == "scipy" and name in _OUR_OWN:
         return f"Use ag.{name} in place of SciPy's."
+    if package == "scipy" and name in _SOLVERS:
+        return f"Use autograd.scipy.optimize.{name} in place of SciPy's."
     if package == "math":
         in_numpy = f"np.{name}" if hasattr(np, name) else "NumPy's or scipy.special's function"
         return f"Use {in_numpy} in place of math.{name}."

@@ -10,11 +10,28 @@ from autograd.core.node import Node
 from autograd.engine.operation import PRIMITIVES
 
 
+def _observers_hook() -> Any:
+    hook = sys.getprofile()
+    return hook if getattr(hook, "serves_only_jit", None) is True else None
+
+
+@contextlib.contextmanager
+def paused() -> Iterator[None]:
+    """A block that adds nothing to the trace, so that what it reads does not matter."""
+    if (hook := _observers_hook()) is None:
+        yield
+        return
+    try:
+        sys.setprofile(None)
+        yield
+    finally:
+        sys.setprofile(hook)
+
+
 @contextlib.contextmanager
 def unobserved(step: Step) -> Iterator[Step]:
     """A sweep's `step`, which puts the hook back at the first rule that may call a user's code."""
-    hook: Any = sys.getprofile()
-    if getattr(hook, "serves_only_jit", None) is not True:
+    if (hook := _observers_hook()) is None:
         yield step
         return
     is_paused = True
