@@ -21,7 +21,7 @@ class Disagreement(Exception):
     pass
 
 
-def check(result, reference: Path):
+def check(result, reference: Path, tolerance=None):
     """Hold a result to the first one that was computed for its row, in whichever process."""
     if hasattr(result, "todense"):  # a sparse matrix is known by a product with it
         result = result @ np.cos(np.arange(result.shape[1]))
@@ -35,7 +35,7 @@ def check(result, reference: Path):
         raise Disagreement(f"gives {kinds}, where the first result was {expected_kinds}")
     for ours, theirs in zip(arrays, expected):
         error = np.max(np.abs(ours - theirs)) / np.max(np.abs(theirs))
-        if not error <= TOLERANCE[ours.dtype.name]:
+        if not error <= (tolerance or TOLERANCE[ours.dtype.name]):
             raise Disagreement(f"differs from the first result by {error:.1e} of the largest entry")
 
 
@@ -55,7 +55,7 @@ def median_seconds(function, arguments, seconds):
     return statistics.median(samples)
 
 
-def measure(ways, references, seconds, warm_up):
+def measure(ways, references, seconds, warm_up, tolerance=None):
     """The figures of the fastest way, and what went wrong with any. Each reference takes a call."""
     timings, failures = [], []
     for function, arguments in ways:
@@ -63,12 +63,12 @@ def measure(ways, references, seconds, warm_up):
             start = time.perf_counter()
             result = function(*arguments)
             first = time.perf_counter() - start
-            check(result, references[0])
+            check(result, references[0], tolerance)
             for reference in references[1:]:  # later calls take another path than the first
-                check(function(*arguments), reference)
+                check(function(*arguments), reference, tolerance)
             is_warmed = warm_up(function, arguments)
             if is_warmed and references[0] == references[1]:
-                check(function(*arguments), references[0])
+                check(function(*arguments), references[0], tolerance)
             timings.append((median_seconds(function, arguments, seconds), first))
         except Exception as error:
             lines = str(error).strip().splitlines() or [""]
@@ -85,7 +85,8 @@ def main(name, jobs, seconds, output):
         calls = range(CHECKED_STEPS) if ROWS[row].transform == "step" else (0, 0)
         references = [Path(output).with_name(f"{row} {call}.npz") for call in calls]
         warm_up = partial(getattr(library, "warm_up", lambda *_: False), form)
-        figures = measure(library.ways(form, ROWS[row]), references, float(seconds), warm_up)
+        ways = library.ways(form, ROWS[row])
+        figures = measure(ways, references, float(seconds), warm_up, ROWS[row].tolerance)
         results.append({"row": row, "form": form, **figures})
     Path(output).write_text(json.dumps({"version": library.VERSION, "results": results}))
 

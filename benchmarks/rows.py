@@ -12,6 +12,7 @@ class Row(NamedTuple):
     function: str | Callable  # a method of Mathematics, or a function that takes one first
     draw: Callable  # from a random generator to the arguments
     example: str | None = None  # the program in examples/ that is our form of the function
+    tolerance: float | None = None  # for approximate results, which differ by more than rounding
 
     @property
     def is_classifier(self):

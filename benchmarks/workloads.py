@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import applications
+import equations
 import generated
 import likelihoods
 import loops
@@ -58,7 +59,7 @@ FIT_ROWS = {
     if isinstance(row.function, Network)
 }
 ROWS |= FAMILY_ROWS | GENERATED_ROWS | FIT_ROWS | applications.ROWS | loops.ROWS
-ROWS |= training.ROWS | likelihoods.ROWS | sparse_rows.ROWS
+ROWS |= training.ROWS | likelihoods.ROWS | sparse_rows.ROWS | equations.ROWS
 
 # The forms in which each library is timed. A library has a process to itself.
 LIBRARIES = {
@@ -182,6 +183,12 @@ TABLES = {
         "ag.jit",
         ["asdex"],
         dict.fromkeys(sparse_rows.ROWS, 2),
+    ),
+    "equations": Table(
+        "Differential equations, compiled: the gradient through an adaptive solver",
+        "ag.jit",
+        LIBRARIES["jax"],
+        dict.fromkeys(equations.ROWS, 2),
     ),
     "fit": Table(
         "Generated, through nn.fit: 1,000 full-batch steps of SGD, with compiling",

@@ -16,6 +16,7 @@ PROGRAMS = [
     "heat_equation",
     "hidden_markov_model",
     "phase_retrieval",
+    "topology_optimization",
 ]
 
 
@@ -36,6 +37,35 @@ def test_plain_numpy_programs_agree_with_finite_differences(name):
         assert np.sum(gradient * v) == pytest.approx(slope(objective, [x], [v]), rel=1e-7)
     curvature = slope(ag.grad(objective), [x], [v])
     np.testing.assert_allclose(ag.hvp(objective)(x, v), curvature, rtol=1e-6, atol=1e-8)
+
+
+def test_the_ode_fit_agrees_with_finite_differences():
+    example = importlib.import_module("examples.ode_fit")
+    start, *data = example.problem(12)
+    gradient = ag.jit(ag.grad(example.objective))(start, *data)
+    expected = [slope(lambda x: example.objective(x, *data), [start], [v]) for v in np.eye(4)]
+    np.testing.assert_allclose(gradient, expected, atol=1e-7)  # the solver's tolerance is 1e-8
+
+
+def test_the_reaction_diffusion_jacobian_agrees_with_finite_differences():
+    example = importlib.import_module("examples.reaction_diffusion")
+    state, v = example.start(20), np.random.default_rng(0).normal(size=40)
+    expected = slope(lambda y: example.brusselator(0.0, y), [state], [v])
+    np.testing.assert_allclose(example.jacobian(0.0, state) @ v, expected, rtol=1e-7)
+    solution = example.solve(state)
+    assert solution.success
+    assert solution.njev > 0
+
+
+def test_the_bundle_adjustment_agrees_with_finite_differences():
+    example = importlib.import_module("examples.bundle_adjustment")
+    lens, *data = example.problem(8)
+    v = np.array([1.0, 0.5])
+    both = ag.value_and_grad(example.objective)  # a tracked solve is exact enough to difference
+    after, before = (both(lens + step * v, *data)[0] for step in (1e-5, -1e-5))
+    value, gradient = both(lens, *data)
+    assert value == pytest.approx(example.objective(lens, *data), rel=1e-5)
+    assert gradient @ v == pytest.approx((after - before) / 2e-5, rel=1e-7)
 
 
 def test_the_gpt_learns_the_form_of_a_sentence():

@@ -3,6 +3,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import jax.scipy.stats
+from jax.experimental.ode import odeint
 from mathematics import Mathematics
 from models import FIT_RATE, FIT_STEPS
 from training import DECAY, RATE
@@ -14,7 +15,7 @@ jax.config.update("jax_cpu_enable_async_dispatch", False)  # a call returns when
 
 
 class Scanned(Mathematics):
-    stats = jax.scipy.stats
+    stats, odeint = jax.scipy.stats, staticmethod(odeint)
 
     def iterate(self, step, state, times):
         return jax.lax.scan(lambda state, _: (step(*state), None), state, length=times)[0]
