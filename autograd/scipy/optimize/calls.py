@@ -1,0 +1,136 @@
+"""Whose call it is. SciPy starts on each, and gives way once the function meets a tracked Value."""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.optimize
+
+from autograd.core.mode import MODE
+from autograd.core.value import Value, as_visible
+from autograd.engine.conversions import read_if_constant
+from autograd.engine.types import Function
+from autograd.errors import ConversionError
+from autograd.ops.dispatch import as_array
+from autograd.ops.replacements import REPLACEMENTS
+from autograd.util.refusals import ignoring_refusals, watching_refusals
+from autograd.util.stand_ins import original_of
+
+Settings = dict[str, Any]  # the arguments of a call, by name
+
+_FUNCTIONS = {"f", "fun", "func", "fprime", "fprime2", "jac", "hess", "hessp", "loss"}
+_STARTS = {"a", "b", "x0", "x1"}
+_PASSED_ON = {"args", "kwargs"}
+
+
+class _Tracked(BaseException):
+    """Ends SciPy's attempt. It is no `Exception`, which a solver might catch."""
+
+
+def _each_value(change: Function, thing: Any) -> Any:
+    if type(thing) in (list, tuple):
+        return type(thing)(_each_value(change, part) for part in thing)
+    if type(thing) is dict:
+        return {key: _each_value(change, part) for key, part in thing.items()}
+    return change(thing) if isinstance(thing, Value) else thing
+
+
+def _untracked(value: Value) -> Any:
+    value = as_visible(value, MODE.get())
+    if value._tags:
+        raise _Tracked
+    return np.copy(value._data)[()]
+
+
+def _watched(function: Function, *args: Any, **kwargs: Any) -> Any:
+    result = function(*args, **kwargs)
+    return _each_value(_untracked, result)
+
+
+def _attempt(original: Function, given: Settings) -> Any:
+    plain = dict(given)
+    for name, setting in given.items():
+        if name in _FUNCTIONS and callable(setting):
+            plain[name] = functools.partial(_watched, setting)
+        elif name in _STARTS:
+            plain[name] = _each_value(_untracked, setting)
+    # Such as a write of a Value into `np.zeros_like(x)`, which will work once x is one too.
+    with ignoring_refusals(), watching_refusals() as caught:
+        try:
+            result = original(**plain)
+        except ValueError:
+            _evaluate_once(plain)  # SciPy may have asked for a derivative that we can give it
+            raise
+    if caught:
+        raise _Tracked
+    return result
+
+
+def _evaluate_once(plain: Settings) -> None:
+    with contextlib.suppress(Exception):
+        settings = {"args": (), **plain}
+        bind_arguments(settings)
+        settings["fun"](np.array(settings["x0"], float, ndmin=1))
+
+
+def _constant(name: str, value: Value) -> Any:
+    remedy = "Only `args`, and what the function closes over, can be differentiated."
+    return np.copy(read_if_constant(value, f"A solver's `{name}`", remedy))[()]
+
+
+def solver(body: Callable[[Function, Settings], Any]) -> Function:
+    """Register `body(scipy_function, settings)` for the calls in which something is tracked."""
+    original = original_of(getattr(scipy.optimize, body.__name__))
+    signature = inspect.signature(original)
+
+    @functools.wraps(original)
+    def either(*args: Any, **kwargs: Any) -> Any:
+        call = signature.bind(*args, **kwargs)
+        with contextlib.suppress(_Tracked, ConversionError):
+            return _attempt(original, call.arguments)
+        call.apply_defaults()
+        settings = dict(call.arguments)
+        for name in settings.keys() - _STARTS - _PASSED_ON:
+            settings[name] = _each_value(functools.partial(_constant, name), settings[name])
+        return body(original, settings)
+
+    either.__module__ = "autograd.scipy.optimize"  # pickles find it by this
+    REPLACEMENTS["scipy.optimize", body.__name__] = either
+    return either
+
+
+def bind_arguments(settings: Settings, unpacks: bool = False) -> None:
+    """Move `args` and `kwargs` into the functions that would get them.
+
+    Some solvers unpack `args` of any type. To the others, anything but a tuple is one argument.
+    """
+    args, kwargs = settings.pop("args"), settings.pop("kwargs", None) or {}
+    args = args if isinstance(args, tuple) else tuple(args) if unpacks else (args,)
+
+    def bound(function: Function) -> Function:
+        return lambda *own: function(*own, *args, **kwargs)
+
+    for name in settings.keys() & _FUNCTIONS - {"loss"}:
+        if callable(settings[name]):
+            settings[name] = bound(settings[name])
+    if settings.get("jac") is True:  # one function gives the value and the derivative
+        both = settings["fun"]
+        settings.update(fun=lambda x: both(x)[0], jac=lambda x: both(x)[1])
+
+
+def take_function(settings: Settings, name: str) -> Function:
+    """Remove the user's function from the settings, and make it give one array."""
+    function = settings.pop(name)
+    return lambda x: as_array(function(x.copy()))
+
+
+def with_derivatives(settings: Settings, is_repeat: bool, **exact: Function) -> Settings:
+    """The settings, with exact derivatives where the user gave none.
+
+    A repeat has only the graph: the user's functions close over the Values of an earlier call.
+    """
+    kept = {name: settings[name] for name in exact if callable(settings[name]) and not is_repeat}
+    return settings | exact | kept
