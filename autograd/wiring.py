@@ -41,6 +41,15 @@ stepping.compile_graph = _compiled
 stepping.may_compile = lambda: not IS_EAGER.get() and not _is_strict()
 
 
+def _as_sparse(matrix: Any) -> Any:
+    from autograd.sparsity.matrix import as_sparse  # it imports SciPy
+
+    return as_sparse(matrix)
+
+
+hooks.as_sparse = _as_sparse
+
+
 def _array_namespace(self: Value, /, *, api_version: str | None = None) -> ModuleType:
     """`autograd.numpy`, for libraries that are written to the array API standard."""
     np.empty(0).__array_namespace__(api_version=api_version)  # type: ignore[arg-type]  # may refuse

@@ -18,6 +18,7 @@ new_totals: Callable[[], Totals]  # engine/accumulate.py: sums that are sparse o
 mend_gradients: Callable[[Gradients, Node, Any], Gradients]  # engine/masks.py: 0 × ∞, if discarded
 swept: Callable[[Node], None]  # deferred/recorder.py: told of each `backward`
 join_values: Callable[[Any], Any]  # ops/shapes/joining.py: one array from a list that holds Values
+as_sparse: Callable[[Any], Any]  # sparsity/matrix.py: a SciPy matrix as one that takes Values
 
 
 class Alias(Protocol):

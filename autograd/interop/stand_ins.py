@@ -61,6 +61,10 @@ def make_stand_ins() -> bool:
     for (module, name), replacement in list(REPLACEMENTS.items()):
         if (module, name) not in _made:
             _made.add((module, name))
+            if (module, name) == ("scipy.sparse", "csr_array"):
+                from autograd.interop.sparse_classes import method_stand_ins  # it imports SciPy
+
+                METHODS.update(method_stand_ins())
             if not (module == "numpy" and name.removesuffix("_like") in _ALLOCATING):
                 _make(original_of(getattr(sys.modules[module], name)), replacement)
     return True

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
+from autograd.core import hooks
 from autograd.core.mode import DIFFERENTIATING, MODE, TRACED, USER_TAG
 from autograd.core.node import Node
 from autograd.core.value import Value, value_of
@@ -54,6 +55,8 @@ def _binary(ufunc: np.ufunc) -> tuple[Method, Method, Method]:
             return FUNCTIONS[ufunc](self, other)
         if getattr(type(other), "__array_ufunc__", True) is None:  # NumPy's way to ask for the turn
             return NotImplemented
+        if ufunc is np.multiply and hasattr(other, "tocsr"):
+            return hooks.as_sparse(other).__rmul__(self)
         return with_labels(ufunc, FUNCTIONS[ufunc], (self, other))
 
     def right(self: Value, other: ArrayLike) -> Any:

@@ -37,7 +37,7 @@ def is_sparse(x: object) -> bool:
 def holds_entries(*args: Any, **kwargs: Any) -> bool:
     """Whether a call has a Value among its arguments, or a sparse matrix of them."""
     given = (*args, *kwargs.values())
-    return holds_values(given) or SparseValue in map(type, given)
+    return holds_values(given) or any(isinstance(x, SparseValue) for x in given)
 
 
 def as_sparse(x: Any) -> SparseValue:
@@ -296,4 +296,8 @@ class SparseValue:
         raise refusal(f"np.{function.__name__}")
 
 
-register_tree(SparseValue, lambda x: ([x.data], x.pattern), lambda at, data: filled(at, *data))
+def register_matrix(cls: type[SparseValue]) -> None:
+    register_tree(cls, lambda x: ([x.data], x.pattern), lambda at, data: filled(at, *data))
+
+
+register_matrix(SparseValue)

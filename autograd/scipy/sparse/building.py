@@ -65,7 +65,7 @@ class _Constructor(type):
         return cls.original(*args, **kwargs)
 
     def __instancecheck__(cls, instance: Any) -> bool:
-        is_ours = type(instance) is SparseValue
+        is_ours = isinstance(instance, SparseValue)
         return issubclass(instance.pattern.cls if is_ours else type(instance), cls.original)
 
     def __subclasscheck__(cls, subclass: type) -> bool:
@@ -90,7 +90,7 @@ coo_matrix, csr_matrix, csc_matrix = map(_constructor, ["coo_matrix", "csr_matri
 
 @functools.wraps(_issparse, ("__doc__",))
 def issparse(x: object) -> bool:
-    return type(x) is SparseValue or _issparse(x)
+    return isinstance(x, SparseValue) or _issparse(x)
 
 
 REPLACEMENTS["scipy.sparse", "issparse"] = issparse

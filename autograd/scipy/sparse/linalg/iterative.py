@@ -12,7 +12,7 @@ from autograd.errors import UnsupportedError
 from autograd.ops.complex_rules import holomorphic
 from autograd.ops.dispatch import floating
 from autograd.ops.families import stacked
-from autograd.scipy.sparse.linalg.systems import by_entries, solver, system
+from autograd.scipy.sparse.linalg.systems import SINGULAR, by_entries, solver, system
 from autograd.sparsity.layout import Pattern
 from autograd.sparsity.matrix import as_sparse, plain_index
 from autograd.util.precision import wide
@@ -60,6 +60,8 @@ def _solve_one(data: Any, b: Any, start: Any, hints: Any, settings: Settings) ->
             f"cg did not converge{which}: the relative residual is {residual:.1e}. It needs a "
             "symmetric positive definite matrix. Raise maxiter, give M, or use spsolve."
         )
+    if np.finfo(data.dtype).eps * np.linalg.norm(abs(A) @ abs(x)) > np.linalg.norm(b):
+        raise np.linalg.LinAlgError(SINGULAR)  # rounding the entries alone could account for `b`
     return scale * (x.conj() if settings.transposed else x)
 
 

@@ -13,6 +13,8 @@ from autograd.sparsity.layout import Pattern
 from autograd.sparsity.matrix import as_sparse, holds_entries, refusal
 from autograd.util.stand_ins import original_of
 
+SINGULAR = "The sparse matrix is singular, to within rounding."
+
 
 def solver(body: Function) -> Function:
     """As `replaces`, for a function whose Values may be inside a sparse matrix."""
