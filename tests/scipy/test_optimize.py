@@ -77,6 +77,21 @@ def test_a_program_is_reused_and_follows_branches():
 
     slope = ag.jit(ag.grad(kinked))
     assert [slope(np.array(p)) for p in (1.0, -1.0, 2.0)] == [1, 0.5, 1]
+    assert ag.vmap(ag.grad(kinked))(np.array([1.0, -1.0])).tolist() == [1, 0.5]
+    outer = ag.grad(lambda p: optimize.brentq(lambda q: kinked(q) - p, -4, 4))
+    assert outer(-1.0) == pytest.approx(2)
+
+
+def test_a_function_may_write_values_into_an_array_like_x():
+    def solved(p):
+        def residual(x):
+            r = np.zeros_like(x)
+            r[0] = x[0] ** 2 - p
+            return r
+
+        return optimize.root(residual, [1.0]).x[0]
+
+    assert ag.grad(solved)(4.0) == pytest.approx(0.25)
 
 
 def test_solves_nest_and_pass_through():
@@ -89,7 +104,7 @@ def test_solves_nest_and_pass_through():
 
 def test_scipys_own_solver_names_the_way_out():
     with pytest.raises(ConversionError, match=r"autograd\.scipy\.optimize\.brentq"):
-        scipy.optimize.brentq(cubic, 0, 2, args=(ag.Value(1.0),))
+        ag.grad(lambda p: scipy.optimize.brentq(cubic, 0, 2, args=(p,)))(1.0)
 
 
 @pytest.mark.parametrize(

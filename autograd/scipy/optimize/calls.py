@@ -13,7 +13,6 @@ from autograd.core.mode import MODE
 from autograd.core.value import Value, as_visible
 from autograd.engine.conversions import read_if_constant
 from autograd.engine.types import Function
-from autograd.errors import ConversionError
 from autograd.ops.dispatch import as_array
 from autograd.ops.replacements import REPLACEMENTS
 from autograd.util.refusals import ignoring_refusals, watching_refusals
@@ -61,9 +60,11 @@ def _attempt(original: Function, given: Settings) -> Any:
     with ignoring_refusals(), watching_refusals() as caught:
         try:
             result = original(**plain)
-        except ValueError:
-            _evaluate_once(plain)  # SciPy may have asked for a derivative that we can give it
-            raise
+        except Exception as error:
+            if isinstance(error, ValueError) and not caught:
+                _evaluate_once(plain)  # SciPy may have asked for a derivative that we can give it
+            if not caught:
+                raise
     if caught:
         raise _Tracked
     return result
@@ -89,7 +90,7 @@ def solver(body: Callable[[Function, Settings], Any]) -> Function:
     @functools.wraps(original)
     def either(*args: Any, **kwargs: Any) -> Any:
         call = signature.bind(*args, **kwargs)
-        with contextlib.suppress(_Tracked, ConversionError):
+        with contextlib.suppress(_Tracked):
             return _attempt(original, call.arguments)
         call.apply_defaults()
         settings = dict(call.arguments)

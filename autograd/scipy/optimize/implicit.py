@@ -6,6 +6,7 @@ J = ∂F/∂x. The parameters p are the Values that a trace of the function capt
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -166,11 +167,14 @@ class Equation:
         pairs = zip(inputs, self.first_inputs)
         if all(np.array_equal(now, first, equal_nan=True) for now, first in pairs):
             return tuple([np.copy(y)[()] for y in self.first_results])
-        if self.problem.needs_python:
-            raise GuardFailed
-        with paused():
-            found = _locate(self.problem, self.function(inputs, True), inputs[: self.starts])
-        return _results(*found, self.counts)
+        if not self.problem.needs_python:
+            with paused(), contextlib.suppress(GuardFailed):
+                found = _locate(self.problem, self.function(inputs, True), inputs[: self.starts])
+                return _results(*found, self.counts)
+        raise GuardFailed(  # `jit` and `vmap` trace again, and a loop cannot
+            f"{self.problem.name} cannot be repeated from its trace, since it has a callback, or "
+            "its function branches in Python. Use np.where, or a Python loop in place of ag.scan."
+        )
 
 
 def _rule(g: Any, out: Any, *inputs: Any, masks: Any, wanted: Any, equation: Equation) -> Any:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import scipy.optimize
+from scipy.sparse import issparse
 
 from autograd.engine.types import Function
 from autograd.errors import unsupported
@@ -62,7 +63,8 @@ def minimize(original: Function, settings: Settings) -> Any:
     def search(f: Function, is_repeat: bool, x0: Any) -> Found:
         exact = {} if method in _WITHOUT_GRADIENT else {"jac": grad(f)}
         if method in _WITH_HESSIAN or callable(settings["hess"]):
-            exact["hess"] = lambda x: matrix_of(grad(f), x, sparse=False)
+            sparse = is_large(x0) and method in _WITH_PRODUCTS
+            exact["hess"] = lambda x: matrix_of(grad(f), x, sparse)
         is_free = method in _WITH_PRODUCTS and settings["hess"] is None
         if is_free or callable(settings["hessp"]):
             exact["hessp"] = lambda x, v: hvp(f)(x, np.asarray(v, float))
@@ -75,7 +77,7 @@ def minimize(original: Function, settings: Settings) -> Any:
     # In the result of trust-constr, `jac` is that of the constraints.
     fields = {"x": x, "fun": f(x), "grad" if method == "trust-constr" else "jac": grad(f)(x)}
     if "hess" in solution.report:
-        fields["hess"] = matrix_of(grad(f), x, sparse=False)
+        fields["hess"] = matrix_of(grad(f), x, issparse(solution.report.hess))
     return result_of(solution, **fields)
 
 

@@ -13,7 +13,7 @@ import scipy.sparse
 from autograd.engine.traits import Family, MaskRule
 from autograd.engine.types import Function
 from autograd.scipy.optimize.jacobians import inverse_of, matrix_of
-from autograd.tracing.graph import Slot, Step, apply_step
+from autograd.tracing.graph import GuardFailed, Slot, Step, apply_step
 from autograd.tracing.trace import record
 from autograd.transforms.tape import Tape
 from autograd.util.arrays import is_inexact
@@ -106,7 +106,10 @@ def _with_rounding_errors(residual: Function, x: Any) -> tuple[Any, Function]:
             y = apply_step(step, args)
             return _rounded(y, next(seeds)) if id(step) in inexact else y
 
-        return graph.replay([x, *recording.captured], apply, guarded=False)[0]
+        try:
+            return graph.replay([x, *recording.captured], apply, guarded=False)[0]
+        except GuardFailed:  # a solve inside the function cannot be repeated from its graph
+            return _rounded(residual(x), seed)
 
     return exact, rounded
 
