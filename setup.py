@@ -9,7 +9,7 @@ from packaging.tags import Tag, sys_tags
 
 EVERYWHERE = [
     "numpy>=2.3,<3",  # compiled code reads arrays by the C layout of NumPy 2
-    "scipy>=1.15",
+    "scipy>=1.17",  # autograd.scipy follows its signatures and results
     "graphviz>=0.21,<0.22",  # a Drawing overrides private methods
     "optree>=0.14",
     "safetensors>=0.5",
