@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd.control.description import key_of
+from autograd.control.description import Keyed
 from autograd.core.value import Value
 from autograd.engine.conversions import read_guarded
 from autograd.errors import NotDifferentiableError, TraceError
 from autograd.sparsity.outline import outline
-from autograd.tracing.graph import Graph, Slot
+from autograd.tracing.graph import Slot
 from autograd.tracing.trace import record, traced_constant
 from autograd.transforms.arguments import Argnums, Function, flatten, select
 from autograd.transforms.forward import transposed
@@ -78,7 +78,7 @@ def _matrix(function: Function, leaves: list[Any], is_symmetric: bool) -> Any:
         found = graph.part(range(len(inputs)), slots).replay(inputs)
         return [np.array(read_guarded(y) if isinstance(y, Value) else y) for y in found]
 
-    key, tape = _Outline(outline(graph, [0], read)), Tape(replayed, [x])
+    key, tape = Keyed(outline(graph, [0], read)), Tape(replayed, [x])
     refuse_complex_sides(tape)
     forward, reverse = not is_complex(x), not is_complex(tape.roots[0])
     if reverse and not is_symmetric:
@@ -88,19 +88,8 @@ def _matrix(function: Function, leaves: list[Any], is_symmetric: bool) -> Any:
     return _entries(tape, _plan(key, is_symmetric, forward, reverse))
 
 
-class _Outline:
-    def __init__(self, graph: Graph) -> None:
-        self.graph, self.key = graph, key_of(graph)
-
-    def __eq__(self, other: Any) -> bool:
-        return bool(self.key == other.key)
-
-    def __hash__(self) -> int:
-        return hash(self.key)
-
-
 @functools.lru_cache(PLANS)
-def _plan(outline: _Outline, is_symmetric: bool, forward: bool, reverse: bool) -> Any:
+def _plan(outline: Keyed, is_symmetric: bool, forward: bool, reverse: bool) -> Any:
     from autograd.sparsity import colouring, pattern  # they import SciPy
 
     found = pattern.pattern_of(outline.graph)
