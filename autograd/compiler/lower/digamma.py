@@ -18,8 +18,8 @@ _DIGAMMA = [0.0, *[b / n for n, b in _BERNOULLI.items()]]  # in powers of 1 / xÂ
 
 def _rising(x: Array) -> tuple[Array, Array]:
     """The product of x + 1 ... x + STEPS - 1, and its derivative."""
-    product, slope = x + 1, 1
-    for k in range(2, STEPS):
+    product, slope = (x + 1) * (x + 2), 2 * x + 3
+    for k in range(3, STEPS):
         product, slope = product * (x + k), slope * (x + k) + product
     return product, slope
 
