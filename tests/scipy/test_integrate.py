@@ -4,7 +4,7 @@ import scipy.integrate
 from hypothesis import strategies as st
 
 import autograd as ag
-from autograd.errors import ConversionError, TraceError
+from autograd.errors import ConversionError, NotDifferentiableError, TraceError
 from autograd.scipy.integrate import odeint, solution, solve_ivp
 from autograd.testing.strategies import Domain, Form
 from tests.ops.entries import Entry, checks_of
@@ -120,6 +120,7 @@ def test_a_closure_with_backward_has_the_form_of_scipy():
     close(ours.y.data, theirs.y, 1e-12)
     ours.y[0, -1].backward()
     close(k.grad, -3 * np.exp(-2.1), 1e-3)
+    assert np.array_equal(solve_ivp(lambda t, y: -k.data * y, (0, 3), [1.0, 2.0]).y, theirs.y)
     with ag.no_grad():
         assert np.array_equal(solve_ivp(lambda t, y: -k * y, (0, 3), [1.0, 2.0]).y, theirs.y)
 
@@ -142,6 +143,49 @@ def test_a_large_sparse_system():
         return odeint(heat, y0, [0, 1], tfirst=True, rtol=1e-6, atol=1e-6)[-1] @ wave
 
     close(ag.grad(height)(wave), wave * np.exp(2e5 * (wave[1] - 1)), 1e-4)
+
+
+def test_a_stiff_adjoint_far_from_time_zero(monkeypatch):
+    def robertson(t, y, k):
+        slow, fast = k[0] * y[0] - k[2] * y[1] * y[2], k[1] * y[1] ** 2
+        return [-slow, slow - fast, fast]
+
+    def left(k):
+        settings = {"args": (k,), "rtol": 1e-7, "atol": 1e-11}
+        return solve_ivp(robertson, (0, 1e4), [1, 0, 0], "BDF", [1e4], **settings).y[0, 0]
+
+    k = np.array([0.04, 3e7, 1e4])
+    forward = ag.grad(left)(k)
+    monkeypatch.setattr(solution, "MOST_FORWARD", 0)
+    close(ag.grad(left)(k) * k, forward * k)
+
+
+def test_jit_follows_a_changing_number_of_steps():
+    def total(k):
+        return solve_ivp(lambda t, y: -k * y, (0, 2), [1.0], "BDF").y.sum()
+
+    compiled = ag.jit(ag.value_and_grad(total))
+    for k in 1.0, 5.0:
+        close(compiled(k), ag.value_and_grad(total)(k), 1e-10)
+
+
+@pytest.mark.parametrize("transform", [lambda f: f, ag.jit], ids=["eager", "jit"])
+def test_a_jump_that_moves_raises_and_a_kink_does_not(transform):
+    def slope(fun):
+        def end(p):
+            return solve_ivp(fun, (0, 2), [0.0], t_eval=[2], args=(p,), **TIGHT).y[0, 0]
+
+        return transform(ag.grad(end))(0.5)
+
+    close(slope(lambda t, y, p: np.where(t < 1, p, 0.0)), 1)
+    close(slope(lambda t, y, p: np.where(t < p, p - t, 0.0)), 0.5)
+    for fun in lambda t, y, p: np.where(t < p, 1.0, 0.0), lambda t, y, p: p + np.floor(3 * y):
+        with pytest.raises(NotDifferentiableError, match="jumps"):
+            slope(fun)
+
+
+def test_gradcheck():
+    ag.gradcheck(by_solve_ivp(solve_ivp), np.ones(1), 0.5)
 
 
 def test_what_raises():

@@ -15,7 +15,6 @@ from scipy.integrate._ivp.ivp import MESSAGES, METHODS, OdeResult
 from autograd.core.mode import TRACED
 from autograd.core.value import Value
 from autograd.engine.conversions import read_guarded
-from autograd.engine.operation import stop
 from autograd.engine.types import Function
 from autograd.errors import drops_gradient, unsupported
 from autograd.ops.dispatch import as_array
@@ -23,7 +22,7 @@ from autograd.ops.replacements import REPLACEMENTS
 from autograd.scipy.integrate import stepping
 from autograd.scipy.integrate.solution import solve
 from autograd.scipy.integrate.system import System, graph_of
-from autograd.scipy.integrate.untracked import Tracked, numbers, watched
+from autograd.scipy.integrate.untracked import Tracked, noticing, numbers, watched
 from autograd.util.arrays import is_complex
 from autograd.util.stand_ins import original_of
 
@@ -54,10 +53,16 @@ def solve_ivp(
     args: Any = None,
     **options: Any,
 ) -> Any:
+    def rates(t: Any, y: Any) -> Any:
+        return fun(t, y[:, None] if vectorized else y, *(() if args is None else args))
+
     with contextlib.suppress(Tracked):
-        problem = watched(fun), numbers(t_span), numbers(y0), method, numbers(t_eval)
+        t_span = list(t_span)
+        span, start = list(map(numbers, t_span)), numbers(y0)
         plain = {name: watched(x) for name, x in options.items()}
-        return _SOLVE_IVP(*problem, dense_output, watched(events), vectorized, args, **plain)
+        rest = numbers(t_eval), dense_output, watched(events), vectorized, args
+        with noticing(rates, span[0], start):
+            return _SOLVE_IVP(watched(fun), span, start, method, *rest, **plain)
     if events is not None:
         raise drops_gradient("An event", "Solve up to a time, and find that time with brentq.")
     if dense_output:
@@ -66,16 +71,11 @@ def solve_ivp(
     if not (isinstance(method, type) and issubclass(method, scipy.integrate.OdeSolver)):
         raise ValueError(f"`method` must be one of {', '.join(METHODS)}, or an OdeSolver class.")
 
-    def rates(t: Any, y: Any) -> Any:
-        return fun(t, y[:, None] if vectorized else y, *(() if args is None else args))
-
     (t0, end), y0 = map(_real, t_span), _real(y0)
     system, parameters = _system(rates, t0, y0, method, **options)
     if t_eval is None:
-        inner = stepping.on_arrays(
-            *map(stop, (y0, t0, end, *parameters)),
-            function=functools.partial(stepping.inner_times, system),
-        )
+        steps = functools.partial(stepping.inner_times, system)
+        inner = stepping.on_arrays(y0, t0, end, *parameters, function=steps)
         t_eval = np.concatenate([t0[None], inner, end[None]])
     times = _real(t_eval).copy()
     ys, counts = _solved(system, y0, t0, end, times, parameters)
@@ -119,14 +119,17 @@ def odeint(
     tfirst: bool = False,
 ) -> Any:
     settings = rtol, atol, tcrit, h0, hmax, hmin, ixpr, mxstep, mxhnil, mxordn, mxords, printmessg
-    with contextlib.suppress(Tracked):
-        problem = watched(func), numbers(y0), numbers(t), args, watched(Dfun)
-        return _ODEINT(*problem, col_deriv, full_output, ml, mu, *settings, tfirst)
-    if tcrit is not None:
-        raise drops_gradient("tcrit", "Solve each interval between critical times on its own.")
 
     def rates(t: Any, y: Any) -> Any:
         return func(t, y, *args) if tfirst else func(y, t, *args)
+
+    with contextlib.suppress(Tracked):
+        start, times = numbers(y0), numbers(t)
+        rest = watched(Dfun), col_deriv, full_output, ml, mu, *settings, tfirst
+        with noticing(rates, np.ravel(times)[0], start):
+            return _ODEINT(watched(func), start, times, args, *rest)
+    if tcrit is not None:
+        raise drops_gradient("tcrit", "Solve each interval between critical times on its own.")
 
     y0, times = np.atleast_1d(_real(y0)), _real(t)
     rtol, atol = (_ODEINT_TOLERANCE if x is None else x for x in (rtol, atol))
@@ -138,6 +141,7 @@ def odeint(
         warnings.warn(_FAILED, scipy.integrate.ODEintWarning, stacklevel=2)
     if not full_output:
         return ys
+    # Only SciPy's own call can give its report.
     y0, times, *fixed = (
         read_guarded(x) if isinstance(x, Value) else x for x in (y0, times, *parameters)
     )

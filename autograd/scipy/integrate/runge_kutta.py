@@ -71,12 +71,13 @@ def integrate(system: System, y0: Any, t0: Any, end: Any, times: Any, *parameter
         return now, now.y_start + change
 
     slope = rates(t0, y0)
-    size = system.options.get("first_step") or _first_step(system, rates, y0, slope, t0, end)
+    given = system.options.get("first_step")
+    size = given or _first_step(system, rates, y0, slope, t0, end)
     flat = [np.zeros(y0.shape)] * method.P.shape[1]
     first = Progress(t0, y0, slope, np.float64(1) * size, np.False_, np.int64(0), t0, y0, flat)
     last, ys = scan(advance, first, np.append(times, end))
     has_arrived = (last.t == end) & np.all(np.isfinite(ys))
-    counts = (2 + method.n_stages * last.attempts) * np.array([1, 0, 0])
+    counts = ((1 if given else 2) + method.n_stages * last.attempts) * np.array([1, 0, 0])
     return np.where(has_arrived, ys[:-1], np.nan), counts
 
 

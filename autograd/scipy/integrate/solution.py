@@ -18,7 +18,8 @@ from autograd.engine.operation import builtin, stop
 from autograd.engine.traits import MaskRule
 from autograd.errors import NotDifferentiableError, unsupported
 from autograd.scipy.integrate import runge_kutta, stepping
-from autograd.scipy.integrate.stepping import on_arrays, unit_of
+from autograd.scipy.integrate.jumps import refuse_jumps
+from autograd.scipy.integrate.stepping import unit_of
 from autograd.scipy.integrate.system import System, with_tangents
 from autograd.tracing.trace import current_trace
 from autograd.transforms.subroutine import pulled_back
@@ -31,34 +32,40 @@ MOST_FORWARD = 16  # inputs; with more, one adjoint solve is cheaper than a sens
 Y0, T0, END, TIMES, PARAMETERS = range(5)  # the places of a solve's inputs
 
 
-def _rule(g: Any, out: Any, _result: Any, *inputs: Any, masks: Any, wanted: Any, rule: Any) -> Any:
-    return [None, *rule(g, out, wanted[1:], inputs)], [None] * len(wanted)
+def _rule(g: Any, out: Any, *inputs: Any, masks: Any, wanted: Any, function: Any, rule: Any) -> Any:
+    return rule(g[0], out[0], wanted, inputs), [None] * len(inputs)
 
 
-# A result that was computed from the inputs with no gradient, and now gets one by `rule`.
-_with_rule = builtin(
-    lambda result, *_, rule: np.copy(result),
+# The results of `function`, of which the first is differentiated by `rule`.
+_solved = builtin(
+    lambda *inputs, function, rule: stepping.run(*inputs, function=function),
     vjp=_rule,
     name="ode_solution",
     mask_rule=MaskRule.DELEGATES,
     may_fail=False,
 )
-_with_rule.is_opaque = False  # a trace need not run the solve in order to know its shape
+_solved.is_opaque = False  # its shapes are fixed, so a trace may leave it out if it is not used
 
 
 def solve(system: System, *inputs: Any) -> tuple[Any, Any]:
     """What `stepping.integrate` gives for `(y0, t0, end, times, *parameters)`, differentiably."""
-    constants = list(map(stop, inputs))
-    if system.method in runge_kutta.METHODS and current_trace() is not None:
-        with np.errstate(all="ignore"):
-            ys, counts = runge_kutta.integrate(system, *constants)
-    else:  # with nothing to compile, SciPy takes the same steps sooner than the loops are traced
-        ys, counts = on_arrays(*constants, function=partial(stepping.integrate, system))
-    return _with_rule(ys, *inputs, rule=partial(_pull_back, system)), counts
+    rule, trace = partial(_pull_back, system), current_trace()
+    # With nothing to compile, SciPy takes the same steps in less time than tracing the loops takes.
+    if system.method not in runge_kutta.METHODS or trace is None or trace.unrolls:
+        return _solved(*inputs, function=partial(stepping.integrate, system), rule=rule)
+    with np.errstate(all="ignore"):
+        ys, counts = runge_kutta.integrate(system, *inputs)
+
+    def past_the_loops(g: Any, ys: Any, wanted: list[bool], given: Any) -> list[Any]:
+        return [None, *rule(g, ys, wanted[1:], given[1:])]
+
+    return _solved(ys, *inputs, function=lambda ys, *_: (ys.copy(),), rule=past_the_loops)[
+        0
+    ], counts
 
 
 def _pull_back(system: System, g: Any, ys: Any, wanted: list[bool], inputs: Any) -> list[Any]:
-    y0, t0, _, times, *parameters = inputs
+    y0, t0, end, times, *parameters = inputs
     g = g * np.where(np.isnan(ys), np.nan, 1.0)  # a failed solve has no derivative either
     places = [Y0] * (wanted[Y0] or wanted[T0])
     places += [at for at in range(PARAMETERS, len(inputs)) if wanted[at]]
@@ -66,6 +73,8 @@ def _pull_back(system: System, g: Any, ys: Any, wanted: list[bool], inputs: Any)
         raise unsupported("A complex parameter of a differential equation")
     parts: list[Any] = [None] * len(inputs)
     if places:
+        varied = [at - PARAMETERS for at in places if at != Y0]
+        refuse_jumps(system, varied, y0, t0, end, *parameters)
         parts = replaced(parts, places, _cotangents(system, places, g, inputs))
     if wanted[T0]:  # a later start is a start from further back on the same curve
         parts[T0] = -np.sum(parts[Y0] * system(t0, y0, *parameters))
@@ -84,8 +93,8 @@ def _cotangents(system: System, places: list[int], g: Any, inputs: Any) -> list[
             return _split(np.sum(g[:, None] * slopes, axis=(0, 2)), places, inputs)
     varied = [Y0, *[at for at in places if at != Y0]]
     adjoint = partial(stepping.adjoint, system, [at - PARAMETERS for at in varied[1:]])
-    flat = on_arrays(*map(stop, (g, *inputs)), function=adjoint)
-    flat = _with_rule(flat, g, *inputs, rule=partial(_pull_back_adjoint, system, varied))
+    rule = partial(_pull_back_adjoint, system, varied)
+    (flat,) = _solved(g, *inputs, function=adjoint, rule=rule)
     return _split(flat, varied, inputs)[-len(places) :]
 
 
