@@ -11,6 +11,7 @@ from autograd.engine.conversions import read_guarded
 from autograd.engine.types import Function
 from autograd.ops.replacements import REPLACEMENTS, replaces
 from autograd.ops.shapes.joining import holds_values
+from autograd.util.call_site import IS_CHECKING
 from autograd.util.stand_ins import original_of
 
 
@@ -31,7 +32,11 @@ def _checked(name: str, function: Function) -> Function:
         with np.errstate(all="ignore"):
             result = function(*numbers)
         # Outside the domain, or an overflow: let Python decide. A base of 0 gives a finite result.
-        if not np.isfinite(result) or (name == "log" and len(args) == 2 and numbers[1] == 0):
+        with IS_CHECKING.using(True):  # which the body of a loop may do too
+            is_odd = not np.isfinite(result) or (
+                name == "log" and len(args) == 2 and not numbers[1]
+            )
+        if is_odd:
             original(*[read_guarded(x) if isinstance(x, Value) else x for x in numbers])
         return result
 

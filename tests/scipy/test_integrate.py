@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 import scipy.integrate
@@ -133,6 +135,14 @@ def test_stiff_odeint_through_passthrough(either_way):
         return ys[-1, 1]
 
     close(ag.grad(ag.passthrough(end))(2.0), -np.exp(-2))
+
+
+def test_math_in_the_right_hand_side_through_passthrough():
+    def end(k):
+        fun = lambda t, y: -k * y * math.cos(t)  # noqa: E731
+        return scipy.integrate.solve_ivp(fun, (0, 1), [1], t_eval=[1], **TIGHT).y[0, 0]
+
+    close(ag.jit(ag.grad(ag.passthrough(end)))(1.0), -np.sin(1) * np.exp(-np.sin(1)))
 
 
 def test_a_large_sparse_system():
