@@ -86,13 +86,13 @@ def _restore_all() -> None:
             setattr(owner, name, stand_in.__wrapped__)
 
 
-def _import_unpatched(*args: Any) -> Any:
+def _import_unpatched(*args: Any, **kwargs: Any) -> Any:
     """Load a module with the originals in place, and then patch it like the others."""
     namespaces = list(_loose.values())
     try:
         with passing(False):
             _leave()
-            return _load(*args)
+            return _load(*args, **kwargs)
     finally:
         _enter(namespaces)
 

@@ -21,7 +21,7 @@ X = numpy.array([[0.5, -1.0, 2.0], [1.5, 3.0, -0.25]])
 CALLS = {
     "array": "np.array([[x[0, 0], 1], [x[1, 1] ** 2, 2.0]], ndmin=3)",
     "asarray": "np.asarray(x, order='F') * np.asanyarray(x[0, 0]) * np.asarray_chkfinite(x)",
-    "layouts": "np.ascontiguousarray(x.T).T * np.asfortranarray(x) * np.require(x, None, 'FW')",
+    "layouts": "np.ascontiguousarray(x.T).T * np.asfortranarray(x) * np.require(x, None, ['F'])",
     "r_": "np.r_[x[0], 1, x[1, 1] ** 2, 0:2, [x[0, 0], 3], x[0, 0] : x[0, 1] : 3j]",
     "c_": "np.c_[x[:, 0] ** 2, x, [1, 2]] + np.r_['0,2,0', x[0, :2]]",
     "lists": "np.dot([x[0, 0], 1], [x[1, 1], x[0, 1]]) * np.linalg.norm([x[0, 0], 2])",

@@ -63,7 +63,7 @@ CASES = [
     ("solve_triangular", SYSTEM, plainly, {"trans": "C"}),
     ("cho_solve", SYSTEM, lambda f, c, b: f((spread(c), False), b), {}),
     ("cholesky", [(3, 3)], plainly, {}),
-    ("cho_factor", [(3, 3)], lambda f, a: f(spread(a), True)[0], {}),
+    ("cho_factor", [(3, 3)], lambda f, a: np.tril(f(spread(a), True)[0]), {}),
     ("lu", [(4, 3)], pivoted, {}),
     ("lu_factor", [(2, 3, 4)], pivoted, {}),
     ("lu_solve", SYSTEM, with_pivots, {"trans": 2}),

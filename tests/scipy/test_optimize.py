@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import autograd as ag
 from autograd.errors import ConversionError
 from autograd.scipy import optimize
+from autograd.scipy.integrate import solve_ivp
 from autograd.testing import POSITIVE
 from autograd.testing.strategies import Form
 from tests.ops.entries import Entry, checks_of
@@ -175,3 +176,16 @@ def test_a_large_system_is_sparse():
 
     assert ag.grad(total)(2.0) == pytest.approx(20_000 / 4)
     assert ag.grad(ag.grad(total))(2.0) == pytest.approx(-20_000 * 6 / 4**3)
+
+
+@pytest.mark.parametrize("rtol", [1e-3, 1e-10])
+def test_shooting_through_a_differential_equation(rtol):
+    def speed(k):  # with which a spring reaches 1 at time 1
+        def miss(v):
+            swing = solve_ivp(lambda t, u: [u[1], -(k**2) * u[0]], (0, 1), [0.0, v], rtol=rtol)
+            return swing.y[0, -1] - 1
+
+        return optimize.brentq(miss, 0.5, 5)
+
+    exact = ag.grad(lambda k: k / np.sin(k))(0.8)
+    assert ag.grad(speed)(0.8) == pytest.approx(exact, rel=max(rtol, 1e-5))

@@ -4,6 +4,7 @@ A root is simple if the Jacobian stays clear of singular wherever rounding might
 The test is on the spectral radius of J⁻¹ΔJ, which no choice of units changes.
 """
 
+import contextlib
 import itertools
 from typing import Any, NamedTuple
 
@@ -106,10 +107,12 @@ def _with_rounding_errors(residual: Function, x: Any) -> tuple[Any, Function]:
             y = apply_step(step, args)
             return _rounded(y, next(seeds)) if id(step) in inexact else y
 
-        try:
-            return graph.replay([x, *recording.captured], apply, guarded=False)[0]
-        except GuardFailed:  # a solve inside the function cannot be repeated from its graph
-            return _rounded(residual(x), seed)
+        # A solve inside the function may not run from its graph, or may take an error for failure.
+        with contextlib.suppress(GuardFailed):
+            y = graph.replay([x, *recording.captured], apply, guarded=False)[0]
+            if not np.any(np.isnan(y)):
+                return y
+        return _rounded(residual(x), seed)
 
     return exact, rounded
 
