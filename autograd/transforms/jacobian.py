@@ -120,7 +120,8 @@ def for_each_seed(
 
     recording, _ = record(pull_one, [np.intp(0)], all_live=False, needs_numbers=False)
     blocks = []
-    for chosen in _blocks(size, recording.graph):
+    # Colours are few, and joining their blocks would cost about as much as computing them.
+    for chosen in _blocks(size, recording.graph, BLOCK_ENTRIES * (1 if colours is None else 2)):
         try:
             inputs = [Batched(traced_constant(chosen)), *recording.captured]
             rows = recording.result_leaves(replay_batched(recording.graph, inputs))
@@ -134,9 +135,9 @@ def for_each_seed(
     return [constant(x) if is_followed and not isinstance(x, Value) else x for x in stacks]
 
 
-def _blocks(size: int, graph: Graph) -> list[np.ndarray]:
+def _blocks(size: int, graph: Graph, entries: int) -> list[np.ndarray]:
     """The positions of the seeds, in blocks for which no step of `graph` grows too large."""
     specs = [step.spec for step in graph.steps if type(step.spec) is not list]
     largest = max([1, *[math.prod(spec.shape) for spec in specs]])
-    most = max(1, BLOCK_ENTRIES // largest)
+    most = max(1, entries // largest)
     return np.array_split(np.arange(size), max(1, math.ceil(size / most)))
