@@ -151,7 +151,7 @@ TABLES = {
     "generated": Table(
         "Generated, compiled",
         "ag.jit",
-        [*LIBRARIES["jax"], *LIBRARIES["torch"]],
+        ["jax.jit", "torch.autograd", "torch.func", "torch.compile"],
         dict.fromkeys(GENERATED_ROWS, 1),
     ),
     "applications": Table(

@@ -23,6 +23,7 @@ import pandas as pd
 import pytest
 import scipy.interpolate
 import scipy.sparse
+import scipy.special
 import scipy.stats
 from tqdm.auto import tqdm
 
@@ -371,3 +372,36 @@ def test_a_function_of_a_pybind11_module_has_no_hidden_state():
     doubled = ag.jit(lambda tree: optree.tree_map(lambda x: 2 * x, tree))
     assert [doubled({"x": np.ones(1)})["x"].item() for _ in range(2)] == [2, 2]
     assert doubled.stats.eager_calls == 0 and doubled.stats.hits == 1
+
+
+class Layers:
+    special = scipy.special  # which leads to all of the interpreter, in enough steps
+    act = "Tanh"
+
+    def tanh(self, x):
+        return np.tanh(x)
+
+    def __call__(self, x):
+        for _ in range(9):
+            x = getattr(self, self.act.lower())(x)
+        return x
+
+
+def test_a_computed_name_does_not_reach_beyond_a_module():
+    compiled = ag.jit(Layers())
+    compiled(1.0), compiled(1.0)
+    assert compiled.stats.hits == 1
+
+
+def test_computed_names_through_modules_and_fields():
+    package, choice = types.ModuleType("package"), types.SimpleNamespace(name="w1")
+    package.part = types.ModuleType("part")
+    package.part.w1, package.part.w2 = 2.0, 30.0
+    for read in (
+        lambda: getattr(package.part, choice.name),
+        lambda: getattr(package.part, choice.name.lower()),
+        lambda: getattr(getattr(package, "TRAP"[::-1].lower()), choice.name.lower()),
+    ):
+        choice.name = "w1"
+        assert_follows(read, lambda: setattr(package.part, "w1", package.part.w1 + 1))
+        assert_follows(read, lambda: setattr(choice, "name", "w2"))

@@ -2,8 +2,9 @@
 
 import dis
 import functools
+import inspect
 import itertools
-from types import CodeType, FrameType
+from types import CodeType, FrameType, MemberDescriptorType
 from typing import NamedTuple
 
 _GETTERS = {"attrgetter", "methodcaller", "__getattribute__", "__reduce_ex__"}  # written in C
@@ -86,17 +87,43 @@ def _start(step: dis.Instruction) -> tuple[int | None, int | None]:
     return (step.positions.lineno, step.positions.col_offset) if step.positions else (None, None)
 
 
+_FIELDS = MemberDescriptorType, type(Mentions.texts)  # type: ignore[misc]  # slots, named tuples
+
+
 def second_argument(frame: FrameType) -> object:
-    """That of the call which `frame` is making, if it is a constant or a local. Otherwise None."""
-    is_local, operand = _second_operand(frame.f_code, frame.f_lasti)
-    return frame.f_locals.get(operand) if is_local and operand else operand
+    """That of the call which `frame` is making: a constant, a local, or a local's stored attribute.
+
+    It is None for anything else.
+    """
+    is_local, operand, attribute = _second_operand(frame.f_code, frame.f_lasti)
+    found = frame.f_locals.get(operand) if is_local and operand else operand
+    return found if attribute is None else _stored(found, attribute)
+
+
+def _stored(owner: object, name: str) -> object:
+    """An attribute, if reading it runs no code."""
+    if type(owner).__getattribute__ not in (object.__getattribute__, tuple.__getattribute__):
+        return None
+    found = inspect.getattr_static(owner, name, None)
+    return getattr(owner, name, None) if type(found) in _FIELDS else found
 
 
 @functools.lru_cache(maxsize=4096)
-def _second_operand(code: CodeType, offset: int) -> tuple[bool, str | None]:
+def reflects_once(code: CodeType) -> bool:
+    """Whether it has one call such as `getattr`, which so cannot be given another's result."""
+    loads = [step for step in _instructions(code) if step.opname == "LOAD_GLOBAL"]
+    # The low bit says that a call follows, and not an assignment to another name.
+    return [(step.arg or 0) & 1 for step in loads if step.argval in ("getattr", "vars")] == [1]
+
+
+@functools.lru_cache(maxsize=4096)
+def _second_operand(code: CodeType, offset: int) -> tuple[bool, str | None, str | None]:
     *before, call = [step for step in _instructions(code) if step.offset <= offset]
     if call.opname != "CALL" or call.argval < 2:
-        return False, None
+        return False, None, None
+    attribute = None
+    if call.argval == 2 and before[-1].opname == "LOAD_ATTR" and not call.is_jump_target:
+        call, attribute = before[-1]._replace(argval=2), before.pop().argval
     pushed: list[tuple[bool, str | None]] = []  # from the last argument backwards
     later = call
     for step in reversed(before):
@@ -112,4 +139,5 @@ def _second_operand(code: CodeType, offset: int) -> tuple[bool, str | None]:
         else:
             break
         later = step
-    return pushed[call.argval - 2] if len(pushed) > call.argval - 2 else (False, None)
+    is_known = len(pushed) > call.argval - 2
+    return (*pushed[call.argval - 2], attribute) if is_known else (False, None, None)

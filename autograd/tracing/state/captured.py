@@ -134,13 +134,20 @@ class CapturedState:
                 if name not in module:
                     self._test("{} not in {}", name, module)
 
-    def expose(self, things: Iterable[Any], code: CodeType) -> None:
-        """Watch every attribute of these and of what they hold, since `code` may read any."""
+    def expose(self, things: Iterable[Any], code: CodeType, is_one_step: bool = False) -> None:
+        """Watch every attribute of these and of what they hold, since `code` may read any.
+
+        One step from a module cannot reach into what it holds, unless code names that.
+        """
         pending, done = list(things), set()
         while pending:
             if id(thing := pending.pop()) not in done:
                 done.add(id(thing))
-                pending += self._held.get(id(thing), ())
+                held = self._held.get(id(thing), [])
+                if is_one_step and issubclass(type(thing), ModuleType):
+                    named = {id(vars(thing)[name]) for name in vars(thing).keys() & self._names}
+                    held = [each for each in held if id(each) in named]
+                pending += held
         for owner in done & self._unnamed.keys():
             self._read(owner, {n: code for n in self._unnamed[owner][1] if not n.startswith("__")})
         self._walk()

@@ -15,7 +15,7 @@ from autograd.core.mode import TRACED
 from autograd.core.node import tick
 from autograd.core.value import Value
 from autograd.errors import escaped, untraceable
-from autograd.tracing.state.bytecode import globals_within, mentions, second_argument
+from autograd.tracing.state.bytecode import globals_within, mentions, reflects_once, second_argument
 from autograd.tracing.state.captured import CapturedState, Origin, Test, first_failed
 from autograd.tracing.state.effects import (
     IMPORT_SYSTEM,
@@ -225,7 +225,8 @@ class Observer:
         if function in _BY_NAME and type(name := second_argument(frame)) is str:
             self.state.add_name(name, frame.f_code)
         elif function in _BY_NAME or function in _ANY_ATTRIBUTE:
-            self._expose(frame, globals_within(frame.f_code, frame.f_lasti))
+            is_one_step = function in _BY_NAME and reflects_once(frame.f_code)
+            self._expose(frame, globals_within(frame.f_code, frame.f_lasti), is_one_step)
         elif function is __import__:
             self.state.add([sys.modules])
         elif function is globals:
@@ -266,12 +267,14 @@ class Observer:
                 "Pass np.float64, which raises none",
             )
 
-    def _expose(self, frame: FrameType, names: set[str] | None) -> None:
+    def _expose(self, frame: FrameType, names: set[str] | None, is_one_step: bool = False) -> None:
         """The frame may read any attribute of these globals, or of what else it has in hand."""
         if names is not None:
             named = map(frame.f_globals.get, names)
             results = self._results.get(id(frame), {}).values()
-            self.state.expose([*named, *frame.f_locals.values(), *results], frame.f_code)
+            self.state.expose(
+                [*named, *frame.f_locals.values(), *results], frame.f_code, is_one_step
+            )
 
     def _miss(self) -> None:
         self._note("ran where a debugger or a profiler hid what it read", "Call it without that")
