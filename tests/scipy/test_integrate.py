@@ -192,6 +192,16 @@ def test_a_jump_that_moves_raises_and_a_kink_does_not(transform):
     for fun in lambda t, y, p: np.where(t < p, 1.0, 0.0), lambda t, y, p: p + np.floor(3 * y):
         with pytest.raises(NotDifferentiableError, match="jumps"):
             slope(fun)
+    close(slope(lambda t, y, p: np.arctan2(p, 1 + 0 * y)), 2 / 1.25)
+    for fun in (
+        lambda t, y, p: p + (3 * y) % 1,
+        lambda t, y, p: p + np.fmod(3 * y, 1),
+        lambda t, y, p: np.copysign(1, p - t),
+        lambda t, y, p: np.arctan2(p - t, -1),
+        lambda t, y, p: ag.cond(t < 3, lambda: np.where(np.less(t, p), 1.0, 0.0), lambda: 0 * p),
+    ):
+        with pytest.raises(NotDifferentiableError, match="jump"):
+            slope(fun)
 
 
 def test_gradcheck():

@@ -4,6 +4,7 @@ If the time of a jump depends on what is differentiated, the derivative has a te
 rule gives. A switch between pieces that meet, as in `np.where(y > 0, y, 0)`, has no such term.
 """
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -11,31 +12,66 @@ import numpy as np
 
 from autograd.control.description import Keyed
 from autograd.engine.operation import PRIMITIVES
+from autograd.engine.traits import Family
 from autograd.errors import NotDifferentiableError
 from autograd.ops.elementwise.arithmetic import zero_rule
 from autograd.scipy.integrate import stepping
 from autograd.scipy.integrate.system import System
-from autograd.tracing.graph import Graph, Slot, Step, guard
+from autograd.tracing.graph import Graph, Slot, Spec, Step, guard
 from autograd.util.arrays import is_inexact
 
 HALVINGS = 40  # of a step, after which a continuous function differs by far less than
 LEAST_JUMP = 1e-6  # this share of its size
+# A primitive with a slope that also jumps -> one that changes there, and the arguments for that.
+_WRAPS = {
+    PRIMITIVES["remainder"]: (PRIMITIVES["floor_divide"], slice(2)),
+    PRIMITIVES["fmod"]: (PRIMITIVES["floor_divide"], slice(2)),
+    PRIMITIVES["copysign"]: (PRIMITIVES["signbit"], slice(1, 2)),
+    PRIMITIVES["arctan2"]: (PRIMITIVES["signbit"], slice(1)),
+}
 
 
 def refuse_jumps(system: System, places: list[int], *inputs: Any) -> None:
     """`inputs` are `(y0, t0, end, *parameters)`, and the parameters at `places` vary."""
-    graph, varied = system.graph, sum(1 << at for at in [1, *[at + 2 for at in places]])
-    everything = list(map(Slot, range(len(graph.inputs) + len(graph.steps))))
-    sources = graph._replace(outputs=everything).sources()
-    switches = [
-        slot
-        for slot, step in zip(everything[len(graph.inputs) :], graph.steps)
-        if _is_discrete(step)
-        and any(type(arg) is Slot and sources[arg] & varied for arg in step.args)
-    ]
+    graph = system.graph
+    steps, switches = list(graph.steps), []
+    for slot, step in _switching(graph, {1, *[at + 2 for at in places]}):
+        if step.op in _WRAPS:
+            op, chosen = _WRAPS[step.op]
+            args, slot = step.args[chosen], Slot(len(graph.inputs) + len(steps))
+            spec = step.spec if len(args) == 2 else Spec(graph.spec_of(*args).shape, np.dtype(bool))
+            steps.append(Step(op, args, {}, spec, None))
+        switches.append(slot)
     if switches:
-        watching = graph._replace(outputs=[*graph.outputs, *switches])
+        watching = Graph(graph.inputs, steps, [*graph.outputs, *switches])
         stepping.on_arrays(*inputs, function=partial(_follow, system, watching))
+
+
+def _switching(graph: Graph, varied: set[int]) -> Iterator[tuple[Slot, Step]]:
+    """The steps whose results may jump as these inputs vary."""
+    everything = list(map(Slot, range(len(graph.inputs) + len(graph.steps))))
+    sources, bits = graph._replace(outputs=everything).sources(), sum(1 << at for at in varied)
+    for slot, step in zip(everything[len(graph.inputs) :], graph.steps):
+        moving = {at for at, x in enumerate(step.args) if type(x) is Slot and sources[x] & bits}
+        if not moving:
+            continue
+        if step.op in _WRAPS or _is_discrete(step):
+            yield slot, step
+        elif step.op.family is Family.LOOP:
+            loop = step.kwargs["loop"]
+            inputs, _ = loop.spreading([at - 1 for at in moving if at], loop.body.sources())
+            _refuse_switches(loop.body, inputs)
+        elif step.op.family is Family.SUBROUTINE:
+            _refuse_switches(step.kwargs["body"].graph, moving)
+
+
+def _refuse_switches(body: Graph, varied: set[int]) -> None:
+    if any(_switching(body, varied)):
+        raise NotDifferentiableError(
+            "The right-hand side compares or rounds something that varies, in the body of a loop, "
+            "a branch or a checkpoint, where a jump could not be noticed. Write that part with "
+            "np.where and Python's loops."
+        )
 
 
 def _is_discrete(step: Step) -> bool:
