@@ -9,6 +9,7 @@ import importlib.util
 import io
 import operator
 import sys
+import types
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MappingView
 from contextvars import ContextVar, copy_context
@@ -46,6 +47,7 @@ _CACHE = type(functools.cache(len))
 _HOLDERS = (MappingView, _CACHE, operator.attrgetter, operator.methodcaller, operator.itemgetter)
 _IMMUTABLE_TYPE = 1 << 8  # among the flags of a class
 _LABELS = {"__doc__", "__name__", "__dict__", "__module__"}  # of classes and modules
+_LAZY_IMPORT = getattr(types, "LazyImportType", None)  # from Python 3.15 on
 _MISSING = object()
 _TERMS = {"is_": operator.is_, "same_bits": same_bits, "asarray": np.asarray, "MISSING": _MISSING}
 _TERMS["original_of"] = original_of
@@ -220,6 +222,8 @@ class CapturedState:
             if callable(thing):  # `ag.passthrough` may patch the name, in any thread
                 same = "({}[{}] is {} or original_of({}[{}]) is {})"
                 self._test(same, *(namespace, name, thing) * 2)
+            elif type(thing) is _LAZY_IMPORT:  # a test that had it as a global would resolve it
+                self._test("{}[{}] is {}[0]", namespace, name, (thing,))
             else:
                 self._test("{}[{}] is {}", namespace, name, thing)
             self._follow(thing, is_read)
