@@ -122,7 +122,7 @@ def warm_up(form, function, arguments):
         return bool(waiting)
     while THREAD.recorder.good_passes < 3 and time.perf_counter() < start + LONGEST_WARM_UP:
         function(*arguments)
-    end = time.perf_counter() + (time.perf_counter() - start) * 2  # reads and steps come later
+    end = time.perf_counter() + (time.perf_counter() - start) * 4  # reads and steps come later
     while time.perf_counter() < min(end, start + LONGEST_WARM_UP):
         function(*arguments)
     return True

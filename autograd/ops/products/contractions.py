@@ -15,6 +15,7 @@ from autograd.engine.types import Array, DType, Shape
 from autograd.errors import unsupported
 from autograd.ops.dispatch import as_array, implements
 from autograd.ops.products.matrices import matmul, matvec, vecdot
+from autograd.tracing.trace import current_trace
 
 LETTERS = string.ascii_uppercase + string.ascii_lowercase  # as the sublist form numbers them
 MAX_OPTIMAL = 5  # up to this many operands, every order of contraction is tried
@@ -66,7 +67,8 @@ def _contract(a: Term, b: Term, needed: Collection[int]) -> Term:
     shared = a.among({*inner, *rows}, False)
     order = [label for label in needed if label in (*rows, *columns)]
     last = tuple(order[order.index(columns[-1]) + 1 :]) if columns and type(needed) is tuple else ()
-    if last and not shared and rows[len(rows) - len(last) :] == last and len(inner) > 1:
+    is_windowed = last and not shared and rows[len(rows) - len(last) :] == last and len(inner) > 1
+    if is_windowed and current_trace() is None:  # compiled code copies nothing
         # As for a convolution: the product comes out in the order wanted, and the copy that
         # merges axes of `a` runs along its rows, and not along the short sides of a window.
         first = rows[: len(rows) - len(last)]
