@@ -48,7 +48,10 @@ CONVERSIONS = {
     "array method": (lambda v: np.ones(2).dot(v), "X @ v"),
     "frame @": (lambda v: pd.DataFrame(np.eye(2)) @ v, "np.matmul"),
     "logsumexp": (lambda v: scipy.special.logsumexp(v), "ag.logsumexp"),
-    "brentq": (lambda v: scipy.optimize.brentq(lambda x: x - v[0], 0, 5), "brentq.*ag.primitive"),
+    "brentq": (
+        lambda v: scipy.optimize.brentq(lambda x: x - v[0], 0, 5),
+        "autograd.scipy.optimize",
+    ),
     ".data =": (lambda v: setattr(ag.Value([0, 0]), "data", v), "v.data"),
     "pickle": (lambda v: pickle.dumps(2 * v), "ag.stop_gradient"),
 }

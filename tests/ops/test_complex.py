@@ -25,6 +25,7 @@ linalg.tensorinv linalg.tensorsolve linalg.vector_norm
 autograd.expm autograd.solve_triangular cho_solve
 fft.fft fft.fft2 fft.fftn fft.fftshift fft.hfft fft.ifft fft.ifft2 fft.ifftn fft.ifftshift
 fft.irfft fft.irfft2 fft.irfftn
+scipy.sparse.spsolve
 """
 Z = np.array([0.5 + 1j, -1 + 0.25j])
 

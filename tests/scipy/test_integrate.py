@@ -21,6 +21,10 @@ def by_solve_ivp(solve):
     )
 
 
+def by_its_own_steps(solve):
+    return lambda y0, k: solve(lambda t, y: -k * y, (0, 0.1), y0, rtol=1e-13, atol=1e-13).y[:, -1]
+
+
 def by_odeint(solve):
     return lambda y0, k: solve(lambda y, t: t - k * y, y0, [0, 0.1], rtol=1e-13, atol=1e-14)
 
@@ -36,7 +40,11 @@ ENTRIES = [
         examples=1,
         name=f"scipy.integrate.{function.__name__}",
     )
-    for function, adapted in [(solve_ivp, by_solve_ivp), (odeint, by_odeint)]
+    for function, adapted in [
+        (solve_ivp, by_solve_ivp),
+        (solve_ivp, by_its_own_steps),
+        (odeint, by_odeint),
+    ]
 ]
 test_entry = checks_of(ENTRIES)
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import autograd as ag
 from autograd.scipy import sparse
 from autograd.testing.differences import slope
-from autograd.testing.strategies import COMPLEX, REAL, Form
+from autograd.testing.strategies import REAL, Form
 from tests.ops.entries import Entry, checks_of
 
 # Out of order, and with one place twice.
@@ -23,13 +23,13 @@ def dominant(sp, data):
 
 def definite(sp, data):
     A = sp.csr_array((data / 4, PLACES))
-    return A.T @ A + CONSTANT
+    return sp.csr_array((np.conj(data) / 4, PLACES)).T @ A + CONSTANT
 
 
-def entry(function, call, shapes, domain=REAL):
+def entry(function, call, shapes):
     return Entry(
         function,
-        *[domain] * len(shapes),
+        *[REAL] * len(shapes),
         call=lambda *args: call(sparse, *args),
         reference=lambda *args: call(scipy.sparse, *args),
         forms=st.just(Form(shapes, {})),
@@ -48,7 +48,6 @@ ENTRIES = [
         sparse.linalg.spsolve,
         lambda sp, d, b: sp.linalg.spsolve(dominant(sp, d), b),
         [(6,), (3, 2)],
-        COMPLEX,
     ),
     entry(
         sparse.linalg.cg,
