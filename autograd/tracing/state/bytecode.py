@@ -87,7 +87,7 @@ def _start(step: dis.Instruction) -> tuple[int | None, int | None]:
     return (step.positions.lineno, step.positions.col_offset) if step.positions else (None, None)
 
 
-_FIELDS = MemberDescriptorType, type(Mentions.texts)  # type: ignore[misc]  # slots, named tuples
+_FIELDS = MemberDescriptorType, type(Mentions.texts)  # of slots and of named tuples
 
 
 def second_argument(frame: FrameType) -> object:
@@ -139,5 +139,7 @@ def _second_operand(code: CodeType, offset: int) -> tuple[bool, str | None, str 
         else:
             break
         later = step
-    is_known = len(pushed) > call.argval - 2
-    return (*pushed[call.argval - 2], attribute) if is_known else (False, None, None)
+    if len(pushed) <= call.argval - 2:
+        return False, None, None
+    is_local, operand = pushed[call.argval - 2]
+    return is_local, operand, attribute
