@@ -30,11 +30,16 @@ def replaces(module: str, name: str | None = None) -> Callable[[Function], Funct
             is_ours = holds_values(args) or holds_values(tuple(kwargs.values()))
             return (body if is_ours else original)(*args, **kwargs)
 
-        either.__module__ = f"autograd.{module}"  # pickles find it by this
-        REPLACEMENTS[key] = either
-        return either
+        return entered(*key, either)
 
     return register
+
+
+def entered(module: str, name: str, function: Function) -> Function:
+    """Put a function in the table as it is. It decides for itself which calls are ours."""
+    function.__module__ = f"autograd.{module}"  # pickles find it by this
+    REPLACEMENTS[module, name] = function
+    return function
 
 
 def others_from(module: str) -> Callable[[str], Any]:

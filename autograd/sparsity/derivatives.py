@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from autograd.control.description import Keyed
 from autograd.core.value import Value
 from autograd.engine.conversions import read_guarded
-from autograd.errors import NotDifferentiableError, TraceError
+from autograd.errors import NotDifferentiableError
 from autograd.sparsity.outline import outline
 from autograd.tracing.graph import Slot
 from autograd.tracing.trace import record, traced_constant
@@ -66,8 +65,7 @@ def sparse_hessian(function: Function, argnums: Argnums = 0) -> Function:
 def _matrix(function: Function, leaves: list[Any], is_symmetric: bool) -> Any:
     x, unflatten = flatten(leaves)
     recording, _ = record(lambda x: flatten(function(*unflatten(x)))[0], [x])
-    if recording.caught:
-        raise TraceError(f"The function caught this error, and went on: {recording.caught}")
+    recording.refuse_caught()
     graph, inputs = recording.graph, [x, *recording.captured]
 
     def replayed(x: Any) -> Any:
@@ -103,11 +101,9 @@ def _entries(tape: Tape, plan: Any) -> Any:
 
     (x,), (y,) = tape.variables, tape.roots
     dtype = np.promote_types(x.dtype, np.complex64) if is_complex(y) else x.dtype
-    ways: list[tuple[Callable[[Tape], Tape], Any]]
-    ways = [(transposed, plan.columns), (lambda tape: tape, plan.rows)]
     products = [
-        for_each_seed(way(tape), 0, colours=colours)[0].ravel()
-        for way, colours in ways
+        for_each_seed(transposed(tape) if is_forward else tape, 0, colours=colours)[0].ravel()
+        for is_forward, colours in [(True, plan.columns), (False, plan.rows)]
         if np.any(colours >= 0)
     ]
     flat = products[0] if len(products) == 1 else np.concatenate([np.zeros(0, dtype), *products])

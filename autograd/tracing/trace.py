@@ -19,7 +19,7 @@ from autograd.engine.aliasing import root_of
 from autograd.engine.conversions import IN_CUSTOM_RULE
 from autograd.engine.operation import operation_of, stop
 from autograd.engine.types import Operand
-from autograd.errors import ConversionError, UnsupportedError, escaped, untraceable
+from autograd.errors import ConversionError, TraceError, UnsupportedError, escaped, untraceable
 from autograd.tracing.graph import Graph, Slot, Spec, Step, ancestors, guard
 from autograd.util.arrays import as_floats, as_numbers, float_dtype, is_inexact
 from autograd.util.memory import snapshot
@@ -240,6 +240,11 @@ class Recording(NamedTuple):
             for at, name in self.new_leaves.items():
                 outputs[at] = as_leaf(outputs[at], name)
         return self.structure.unflatten(self.result_leaves(outputs))
+
+    def refuse_caught(self) -> None:
+        """For a caller that has no way to run the function untraced."""
+        if self.caught:
+            raise TraceError(f"The function caught this error, and went on: {self.caught}")
 
     def result_leaves(self, outputs: Sequence[Any]) -> list[Any]:
         return [outputs[y] if type(y) is Slot else y for y in self.leaves]

@@ -18,7 +18,7 @@ from autograd.engine.conversions import read_guarded
 from autograd.engine.types import Function
 from autograd.errors import drops_gradient, unsupported
 from autograd.ops.dispatch import as_array
-from autograd.ops.replacements import REPLACEMENTS
+from autograd.ops.replacements import entered
 from autograd.scipy.integrate import stepping
 from autograd.scipy.integrate.solution import solve
 from autograd.scipy.integrate.system import System, graph_of
@@ -35,9 +35,7 @@ _FAILED = "The step size became too small, or the state is not finite. The resul
 def _registered(function: Function) -> Function:
     """Unlike with `replaces`, the arguments do not show whether a call is ours."""
     function.__doc__ = original_of(getattr(scipy.integrate, function.__name__)).__doc__
-    function.__module__ = "autograd.scipy.integrate"
-    REPLACEMENTS["scipy.integrate", function.__name__] = function
-    return function
+    return entered("scipy.integrate", function.__name__, function)
 
 
 @_registered

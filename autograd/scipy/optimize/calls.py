@@ -14,7 +14,7 @@ from autograd.core.value import Value, as_visible
 from autograd.engine.conversions import read_if_constant
 from autograd.engine.types import Function
 from autograd.ops.dispatch import as_array
-from autograd.ops.replacements import REPLACEMENTS
+from autograd.ops.replacements import entered
 from autograd.util.refusals import ignoring_refusals, watching_refusals
 from autograd.util.stand_ins import original_of
 
@@ -98,9 +98,7 @@ def solver(body: Callable[[Function, Settings], Any]) -> Function:
             settings[name] = _each_value(functools.partial(_constant, name), settings[name])
         return body(original, settings)
 
-    either.__module__ = "autograd.scipy.optimize"  # pickles find it by this
-    REPLACEMENTS["scipy.optimize", body.__name__] = either
-    return either
+    return entered("scipy.optimize", body.__name__, either)
 
 
 def bind_arguments(settings: Settings, unpacks: bool = False) -> None:

@@ -84,8 +84,7 @@ def solve(problem: Problem, function: Function, *starts: Any) -> Solution:
     with paused():  # the trace below shows what the function reads
         x, report = _locate(problem, function, list(map(numbers.of, starts)), numbers)
     recording, _ = record(function, [x])
-    if recording.caught:
-        raise TraceError(f"The function caught this error, and went on: {recording.caught}")
+    recording.refuse_caught()
     if recording.written:
         raise TraceError(f"The function given to {problem.name} writes to a Value outside it.")
     inputs = [*starts, *recording.captured]
