@@ -16,6 +16,15 @@ def _docstring_names(doctest_namespace):
     doctest_namespace.update(np=np, ag=ag, nn=nn)
 
 
+_STREAM_AT_START = ag.generator().bit_generator.state
+
+
+@pytest.fixture(autouse=True)
+def _noise():
+    """What a test draws, as its unseeded layers do, must not depend on the tests before it."""
+    ag.generator().bit_generator.state = _STREAM_AT_START
+
+
 def _is_borrowed(item):
     """Whether this is an example from the docstring of a NumPy or SciPy function that we wrap."""
     if not isinstance(item, pytest.DoctestItem):

@@ -1,7 +1,7 @@
 """Whether a model is being trained, and where its noise comes from."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from numbers import Number
 
@@ -42,7 +42,7 @@ def training(model: Tree, seed: Seed | None = None) -> Iterator[None]:
     """A block in which to train `model`: dropout is on, and `BatchNorm` uses the batch.
 
     That holds for every layer that this thread calls in it. `seed` fixes the block's noise, which
-    otherwise goes on from the process's one stream.
+    otherwise goes on from `ag.generator()`.
 
     >>> layer = nn.Dropout(0.5)
     >>> with nn.training(layer, seed=0):
@@ -51,7 +51,7 @@ def training(model: Tree, seed: Seed | None = None) -> Iterator[None]:
     """
     if isinstance(model, Number | np.random.Generator) and not isinstance(model, ag.Value):
         raise TypeError("The model comes first, as in nn.training(model, seed).")
-    with ag.noise(seed), _set_to(True):
+    with nullcontext() if seed is None else ag.noise(seed), _set_to(True):
         yield
 
 
@@ -70,8 +70,4 @@ def _set_to(flag: bool) -> Iterator[None]:
 
 
 def as_generator(seed: Seed | None) -> np.random.Generator:
-    """The generator of a seed. That of None is the process's one stream."""
-    if seed is not None:
-        return np.random.default_rng(seed)
-    with ag.noise():
-        return ag.generator()
+    return ag.generator() if seed is None else np.random.default_rng(seed)

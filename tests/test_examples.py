@@ -70,8 +70,7 @@ def test_the_bundle_adjustment_agrees_with_finite_differences():
 
 def test_the_gpt_learns_the_form_of_a_sentence():
     example = importlib.import_module("examples.character_gpt")
-    with ag.noise(0):  # the same start, whichever tests ran before
-        model = example.train(epochs=4)
+    model = example.train(epochs=4)
     text = example.continued(model, "the owl saw the h", 38)
     animal = f"({'|'.join(example.ANIMALS)})"
     assert re.fullmatch(
@@ -82,8 +81,7 @@ def test_the_gpt_learns_the_form_of_a_sentence():
 def test_the_autoencoder_beats_independent_pixels():
     example = importlib.import_module("examples.variational_autoencoder")
     X = example.digits()
-    with ag.noise(0):
-        model = example.train(X, epochs=30)
+    model = example.train(X, epochs=30)
     with nn.training(model, 0):
         bound = example.negative_lower_bound(model(X), X).item()
         assert example.negative_lower_bound(model(X), X).item() != bound  # new noise

@@ -26,7 +26,7 @@ class Linear(Module):
     """x @ weight + bias over the last axis of x, computed in the dtype of the weights.
 
     The weights start normal with variance 1 / fan-in, and the bias at zero. They are drawn from
-    `seed`, or without one from the process's one stream. Where `mask`, of shape (inputs, outputs),
+    `seed`, or without one from `ag.generator()`. Where `mask`, of shape (inputs, outputs),
     is false there is no connection: that weight is zero and gets no gradient.
 
     >>> layer = nn.Linear(3, 2, dtype=np.float32)

@@ -62,7 +62,7 @@ def best_of(
 
     One that diverges gets a warning and an infinite loss. With a Dask `client`, the runs are
     spread over its workers, to the same results. An integer `seed` goes to every run; from a
-    generator, or with None from the process's stream, each run gets a seed of its own.
+    generator, or with None from `ag.generator()`, each run gets a seed of its own.
 
     >>> X, t = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
     >>> models = [nn.MLP([2, 2]), nn.MLP([2, 4, 2])]

@@ -223,3 +223,13 @@ def test_unseeded_layers_differ_and_a_script_repeats():
     )
     first, second = (subprocess.check_output([sys.executable, "-c", script]) for _ in range(2))
     assert first == second and len(set(first.split())) == 4
+
+
+def test_a_noise_block_fixes_all_that_has_no_seed():
+    def drawn():
+        with ag.noise(3):
+            model = nn.Sequential(nn.Linear(4, 9), nn.Dropout(0.5), nn.MLP([9, 2, 2]))
+            with nn.training(model):
+                return model(np.ones((3, 4))).data
+
+    assert np.array_equal(drawn(), drawn())
