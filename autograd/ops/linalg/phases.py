@@ -29,15 +29,21 @@ def by_anchors(vectors: Array, anchors: Array, turning: list[tuple[Array, Array]
     anchor = np.sum(np.where(anchors, vectors, 0), axis=-2, keepdims=True)
     eps, size = float(np.finfo(vectors.dtype).eps), np.abs(stop(anchor))
 
-    # Most results do not depend on the phase. A small anchor must not magnify their rounding.
+    # Most results do not depend on the phase, so their slope by it is only rounding. That is
+    # larger where terms of the cotangent have cancelled, which `may_be_noise` allows for.
     scale = np.sum(np.abs(stop(products)), axis=-2, keepdims=True)
-    is_noise = np.abs(by_phase) * np.maximum(size, eps**0.5) <= NOISE * eps * scale
-    by_phase = by_phase - np.where(is_noise, stop(by_phase), 0)
+    slope, noise = np.abs(stop(by_phase)), NOISE * eps * scale
+    may_be_noise = slope * np.maximum(size, eps**0.5) <= noise
     # At an anchor of zero the phase jumps, so only such results have a derivative.
     jumps = size <= eps**0.5
-    # The next derivative would magnify it twice. The root of zero makes that one NaN instead.
-    is_fragile = is_noise & (scale > 0) & ~jumps & (size < eps ** (1 / 3))
-    by_phase = np.where(is_fragile, np.sqrt(np.where(is_fragile, by_phase, 1)), by_phase)
-    rate = np.where(jumps, 0, 1 / np.where(jumps, 1, anchor.real))
-    is_unknown = (jumps | (np.abs(anchor.imag) > resolution(vectors.dtype))) & ~is_noise
+    is_unknown = (jumps | (np.abs(anchor.imag) > resolution(vectors.dtype))) & ~may_be_noise
+
+    zero = by_phase - stop(by_phase)  # with the derivative of `by_phase`
+    by_phase = np.where((slope <= noise) | (jumps & may_be_noise), zero, by_phase)
+    # The next derivative would magnify rounding twice. The root of zero makes it NaN instead.
+    is_fragile = may_be_noise & (scale > 0) & ~jumps & (size < eps ** (1 / 3))
+    by_phase = by_phase + np.where(is_fragile, np.sqrt(np.where(is_fragile, zero, 1)), 0)
+    # At a jump any rate will do for a result without phase. One that is not zero lets the next
+    # derivative see a result that is only stationary in the phase, and give NaN.
+    rate = 1 / np.where(jumps, 1, anchor.real)
     return np.where(anchors, -1j * undefined_where(is_unknown, by_phase * rate), 0)

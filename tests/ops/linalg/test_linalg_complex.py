@@ -77,6 +77,22 @@ def test_a_phase_that_jumps_has_no_derivative():
     assert np.isnan(found).any()
 
 
+def turned_element(c, angle=0.0):
+    """±cos(angle + arg c), up to |c|², while the anchors are 1 and |c|."""
+    a = np.diag([1.0, 2]) + np.array([[0, 0], [1, 0]]) * c
+    return (la.eigh(a)[1][1, 1] * np.exp(1j * angle)).real
+
+
+def test_a_small_anchor_magnifies_a_small_slope_by_the_phase():
+    value, gradient = ag.value_and_grad(turned_element)(1e-7 + 0j, 1e-8)
+    assert_allclose(gradient.imag / value, -0.1, rtol=1e-5)
+
+
+@pytest.mark.parametrize("size", [0.0, 1e-10])
+def test_a_result_that_is_stationary_in_a_phase_that_jumps_has_no_curvature(size):
+    assert np.isnan(ag.grad(ag.grad(lambda y: turned_element(size + 1j * y)))(0.0))
+
+
 def test_the_dtype_of_eig_follows_the_numbers():
     def radius(a):
         return np.max(abs(la.eigvals(a)))
