@@ -102,7 +102,7 @@ for _name in ("floor", "ceil", "trunc"):
 
 @replaces("math")
 def isclose(a: Any, b: Any, *, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> bool:
-    math.isclose(0, 0, rel_tol=rel_tol, abs_tol=abs_tol)  # may refuse
+    math.isclose(0, 0, rel_tol=rel_tol, abs_tol=abs_tol)  # validates
     a, b = _real(a), _real(b)
     if not (np.isfinite(a) & np.isfinite(b)):
         return bool(a == b)

@@ -27,7 +27,7 @@ def stacked(nested: Any) -> Array:
 
 
 def _has_order(a: Array, order: str | None) -> bool:
-    np.empty(0).ravel(order)  # type: ignore[arg-type]  # may refuse
+    np.empty(0).ravel(order)  # type: ignore[arg-type]  # validates
     letter: Any = (order or "K").upper()
     return letter in "KA" or in_memory(a).flags[letter]
 
@@ -75,7 +75,7 @@ def _as_array(
     copy: bool | None = None,
     like: Any = None,
 ) -> Array:
-    np.empty(0, device=device)  # may refuse
+    np.empty(0, device=device)  # validates
     return array(a, dtype, copy=copy, order=order, like=like)
 
 
@@ -106,7 +106,7 @@ def require(
     a: Any, dtype: DType = None, requirements: Iterable[str] | None = None, *, like: Any = None
 ) -> Array:
     wanted = [name.upper() for name in requirements or ()]
-    _plain_require(np.empty(0), None, wanted)  # type: ignore[arg-type]  # may refuse
+    _plain_require(np.empty(0), None, wanted)  # type: ignore[arg-type]  # validates
     letters = {name[0] for name in wanted if name != "CONTIGUOUS"}
     order = "F" if "F" in letters else "C" if "C" in letters or "CONTIGUOUS" in wanted else "A"
     a = asarray(a, dtype, order, like=like)

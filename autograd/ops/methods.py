@@ -53,7 +53,7 @@ def _binary(ufunc: np.ufunc) -> tuple[Method, Method, Method]:
     def left(self: Value, other: ArrayLike) -> Any:
         if type(self) in POSITIONAL and type(other) in POSITIONAL:
             return FUNCTIONS[ufunc](self, other)
-        if getattr(type(other), "__array_ufunc__", True) is None:  # NumPy's way to ask for the turn
+        if getattr(type(other), "__array_ufunc__", True) is None:  # it opts out of ufuncs
             return NotImplemented
         if ufunc is np.multiply and hasattr(other, "tocsr"):
             return hooks.as_sparse(other).__rmul__(self)
@@ -281,7 +281,7 @@ class ArrayMethods:
 
     def to_device(self: Any, device: str, /, *, stream: None = None) -> Array:
         """The Value itself, since there is only the CPU."""
-        np.empty(0).to_device(device, stream=stream)  # type: ignore[arg-type]  # may refuse
+        np.empty(0).to_device(device, stream=stream)  # type: ignore[arg-type]  # validates
         return self
 
     flags, strides, ctypes = map(_of_constant, ["flags", "strides", "ctypes"])

@@ -23,7 +23,7 @@ from autograd.transforms.tape import Tape
 from autograd.transforms.wrapper import transform, wraps
 from autograd.util.arrays import is_complex
 
-PLANS = 16  # that are kept
+PLANS = 16  # how many patterns are cached
 
 
 @transform

@@ -130,7 +130,7 @@ class SparseValue:
     def asformat(self, format: str | None, copy: bool = False) -> Any:
         if format is None or format == self.format:
             return self.copy() if copy else self
-        class_for(format, False)  # may refuse
+        class_for(format, False)  # validates
         if self.format == "coo":
             summed = self.summed(format)
             return summed._with(summed.data)
@@ -287,7 +287,7 @@ class SparseValue:
         self.data /= other
         return self
 
-    # Python would answer some of these quietly, and wrongly.
+    # Python's defaults for some of these would give a wrong answer with no error.
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refusing("A comparison")
     __bool__, __iter__ = _refusing("A truth value"), _refusing("Iteration")
     __setitem__, __pow__ = _refusing("Assignment"), _refusing("A power")

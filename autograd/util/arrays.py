@@ -96,6 +96,13 @@ def cast_whole(data: Any, dtype: np.dtype, what: str) -> Any:
     return data.astype(dtype, copy=False)
 
 
+def as_float64(data: Any, name: str) -> Any:
+    """An argument that NumPy reads as float64, and refuses if it is complex."""
+    if is_complex(data):
+        raise TypeError(f"{name} must be real, but has dtype {data.dtype}.")
+    return data.astype(np.float64, copy=False)
+
+
 def real_dtype(dtype: np.dtype) -> np.dtype:
     """That of the parts of a complex dtype. Any other is its own."""
     return np.finfo(dtype).dtype if is_complex(dtype) else dtype

@@ -65,6 +65,27 @@ def test_the_gradient_descends():
     assert ag.grad(lambda x: np.exp(1j * x).imag)(np.float32(0)).dtype == np.float32
 
 
+def test_interp_keeps_the_imaginary_part_of_its_table():
+    def power(x, table):
+        return abs(np.interp(x, [0, 1], table)) ** 2
+
+    between = 0.75 * Z[0] + 0.25 * Z[1]
+    derivatives = ag.value_and_grad(power, (0, 1))
+    for run in derivatives, ag.jit(derivatives):
+        value, (by_x, by_table) = run(0.25, Z)
+        assert_allclose(value, abs(between) ** 2)
+        assert_allclose(by_x, 2 * (between.conjugate() * (Z[1] - Z[0])).real)
+        assert_allclose(by_table, 2 * between * np.array([0.75, 0.25]))
+
+
+@pytest.mark.parametrize(
+    "call", [lambda x: np.cov(x, aweights=Z), lambda x: np.polyfit(x, x, 1, w=Z)]
+)
+def test_complex_weights_do_not_lose_their_imaginary_part(call):
+    with pytest.raises(TypeError, match="complex"):
+        call(ag.Value([1.0, 2.0]))
+
+
 def test_a_complex_result_has_no_gradient():
     with pytest.raises(TypeError, match=r"complex.*np\.real"):
         ag.grad(lambda z: z * z)(1j)

@@ -75,9 +75,6 @@ def deep_copy(x: Value, memo: dict[int, Any]) -> Array:
     return new
 
 
-_stop = pure(stop.apply)
-
-
 _stopped = pure(stop.apply)
 
 

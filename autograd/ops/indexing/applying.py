@@ -21,7 +21,7 @@ def gathered(results: list[Any], shape: tuple[int, ...], dtype: Any = None) -> A
 
 @implements(np.apply_along_axis, arrays=0)
 def _apply_along_axis(func1d: Function, axis: int, arr: Any, *args: Any, **kwargs: Any) -> Array:
-    has_effects()  # the function may
+    has_effects()  # `func1d` may have side effects
     arr = as_array(arr)
     axis = normalize_axis_index(axis, arr.ndim)
     rows = np.moveaxis(arr, axis, -1)
@@ -37,7 +37,7 @@ def _apply_along_axis(func1d: Function, axis: int, arr: Any, *args: Any, **kwarg
 
 @implements(np.piecewise)
 def _piecewise(x: Array, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Array:
-    has_effects()  # the functions may
+    has_effects()  # those of `funclist` may have side effects
     if np.isscalar(condlist) or (x.ndim and not isinstance(condlist[0], list | np.ndarray)):
         condlist = [condlist]
     conditions = [as_array(condition).astype(bool) for condition in condlist]

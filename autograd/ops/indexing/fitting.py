@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from autograd.engine.types import Array
 from autograd.ops.dispatch import as_array, implements
+from autograd.util.arrays import cast_whole
 from autograd.util.purity import has_effects
 
 
@@ -40,8 +41,8 @@ def _polyfit(
         if weights.shape != x.shape:
             raise TypeError("expected w to be a 1D array of the same length as y")
         powers = powers * weights[:, None]
-        y = (y.T * weights).T.astype(y.dtype)
-    scale = np.sqrt(np.sum(powers * powers, 0))  # columns of one length condition it better
+        y = cast_whole((y.T * weights).T, y.dtype, "w")
+    scale = np.sqrt(np.sum(powers * powers, 0))  # unit columns are better conditioned
     powers = powers / scale
     scaled, residuals, rank, singular = np.linalg.lstsq(powers, y, rcond)
     coefficients = (scaled.T / scale).T

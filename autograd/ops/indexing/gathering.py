@@ -12,6 +12,7 @@ from autograd.ops.dispatch import as_array, implements
 from autograd.ops.indexing.assignment import stored_as
 from autograd.ops.indexing.primitives import ARRAY, accumulate, at_axis, getitem
 from autograd.ops.shapes.reshaping import along, flat_or_along, with_rank
+from autograd.util.arrays import as_float64
 
 
 def _positions(indices: ArrayLike) -> Array:
@@ -76,7 +77,10 @@ def _choose(a: ArrayLike, choices: ArrayLike, out: None = None, mode: str = "rai
 @implements(np.bincount, arrays=0)
 def _bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
     bins = _positions(x)
-    amounts = np.ones(bins.shape, np.intp) if weights is None else as_array(weights).astype(float)
+    if weights is None:
+        amounts = np.ones(bins.shape, np.intp)
+    else:
+        amounts = as_float64(as_array(weights), "weights")
     if bins.ndim != 1 or amounts.shape != bins.shape:
         raise ValueError(
             f"np.bincount takes a vector, and weights of its length: got shapes {bins.shape} "
@@ -110,7 +114,7 @@ def _copyto(dst: Array, src: Any, casting: Any = "same_kind", where: ArrayLike =
     number = src._data if isinstance(src, Value) else src
     src, mask = as_array(src), as_array(where)
     blank = number if type(number) in (int, float) else np.empty(0, src.dtype)
-    np.copyto(np.empty(0, as_array(dst).dtype), blank, casting)  # may refuse
+    np.copyto(np.empty(0, as_array(dst).dtype), blank, casting)  # validates
     if where is True:
         _store(dst, ..., src)
         return

@@ -8,8 +8,10 @@ import numpy as np
 from autograd.core.value import Value
 from autograd.engine.types import Array, Function, Operand
 from autograd.ops.dispatch import as_array, implements
+from autograd.ops.elementwise.arithmetic import complex_of
 from autograd.ops.families import elementwise
 from autograd.ops.indexing.primitives import getitem
+from autograd.util.arrays import as_float64, is_complex
 
 
 def _lerp(low: Array, high: Array, t: Array) -> Array:
@@ -48,14 +50,18 @@ def clamp(x: Array, low: Operand, high: Operand) -> Array:
 def _interp(
     x: Array, xp: Array, fp: Array, left: Any = None, right: Any = None, period: Any = None
 ) -> Array:
+    if is_complex(fp):
+        tables = fp, left, right
+        real, imag = ([y if y is None else part(y) for y in tables] for part in (np.real, np.imag))
+        return complex_of(_interp(x, xp, *real, period), _interp(x, xp, *imag, period))
+    x, xp, fp = as_float64(x, "x"), as_float64(xp, "xp"), as_float64(fp, "fp")
     if not x.size and xp.shape == fp.shape == (0,):  # some versions of NumPy refuse this
-        return np.interp(np.empty(x.shape), [], [], period=period) + x.astype(np.float64)
+        return np.interp(np.empty(x.shape), [], [], period=period) + x
     if xp.ndim != 1 or xp.shape != fp.shape or not xp.size:
         raise ValueError(
             f"xp and fp must be vectors of one length, and not empty, but have shapes {xp.shape} "
             f"and {fp.shape}."
         )
-    x, xp, fp = (a.astype(np.float64, copy=False) for a in (x, xp, fp))  # as NumPy does
     if period is not None:
         x, xp, fp = _one_period(x, xp, fp, _number("period", period))
         left = right = None
@@ -75,7 +81,7 @@ def _interp(
 def _number(name: str, given: Operand) -> Array:
     if np.ndim(given):
         raise TypeError(f"{name} must be a scalar, but has shape {np.shape(given)}.")
-    return as_array(given).astype(np.float64)
+    return as_float64(as_array(given), name)
 
 
 def _one_period(x: Array, xp: Array, fp: Array, period: Array) -> tuple[Any, Any, Any]:

@@ -212,7 +212,8 @@ def write(op: Operation, x: Array, new: Operand, arrays: Sequence[Array], index:
         x = constant(x)
     node, data = x._node, x._data
     traced_or_eager = x._tags & TRACED or current_trace() is None
-    is_unread = op in (assign, accumulate) and node.op in (None, assign, accumulate)  # by rules
+    # The rules of these operations do not read the array.
+    is_unread = op in (assign, accumulate) and node.op in (None, assign, accumulate)
     if x.size <= SMALL or not traced_or_eager or not is_unread:
         return op.apply(new, x, *arrays, index=index)
 

@@ -32,7 +32,7 @@ argpartition = along_axis(np.argpartition, name="argpartition")
 def _argsort(
     a: Array, axis: Any = -1, kind: Any = None, order: str | None = None, *, stable: Any = None
 ) -> Array:
-    np.empty(0).sort(kind=kind, order=order, stable=stable)  # may refuse
+    np.empty(0).sort(kind=kind, order=order, stable=stable)  # validates
     a, axis = flat_or_along(with_rank(a, 1), axis)
     return argsort(a, axis=axis, kind=kind, stable=stable)
 
@@ -41,7 +41,7 @@ def _argsort(
 def _sort(
     a: Array, axis: Any = -1, kind: Any = None, order: str | None = None, *, stable: Any = None
 ) -> Array:
-    np.empty(0).sort(kind=kind, order=order, stable=stable)  # may refuse
+    np.empty(0).sort(kind=kind, order=order, stable=stable)  # validates
     a, axis = flat_or_along(a, axis)
     # Stable whatever was asked, so that the gradient at a tie is the same on every machine.
     return np.take_along_axis(a, argsort(a, axis=axis, kind=None, stable=True), axis)

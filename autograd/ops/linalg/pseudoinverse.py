@@ -73,7 +73,7 @@ def _truncated_inverse_rule(
     inside, outside = by_p @ adjoint(p), adjoint(by_p * size) @ gram
     pull = dropped @ (inside - by_dropped - adjoint(by_dropped)) + adjoint(lost) @ outside
     turn = stein(adjoint(lost) @ lost, gram, pull)
-    for _ in range(2):  # once leaves errors as large as the condition number allows
+    for _ in range(2):  # the error of one projection grows with the condition number
         outside = outside - a @ (p @ outside)
     return (
         adjoint(p) @ (adjoint(turn) - inside) + (outside + lost @ turn @ gram) * size,

@@ -39,7 +39,7 @@ def _correlate(a: Array, v: Array, start: int, length: int) -> Array:
         return _correlate(a.astype(wide(dtype)), v.astype(wide(dtype)), start, length).astype(dtype)
     if a.ndim == v.ndim == 1:
         return _of_vectors(a, v, start, length)
-    if v.size and not np.isfinite(v).all() and a.size:  # zeros at the ends would make NaN of it
+    if v.size and not np.isfinite(v).all() and a.size:  # padding would give 0 × ∞
         each = np.vectorize(lambda a, v: _of_vectors(a, v, start, length), signature="(n),(m)->(k)")
         return each(a, v)
     windows = sliding_window_view(_stretch(a, start, length + m - 1), m, axis=-1)

@@ -48,8 +48,9 @@ def merged(a: Array, axis: Axes) -> Array:
 def _extreme_rule(loses: Function) -> Rule:
     def rule(g: Array, out: Array, x: Array, axis: Axes, keepdims: bool) -> Array:
         lost = loses(x, unreduced(out, axis, keepdims))
-        is_countable = type(lost) is np.ndarray and loses is not np.not_equal  # each has a winner
-        if is_countable and lost.size - np.count_nonzero(lost) == out.size:  # and none has two
+        # If each result has a winner and there are no more winners than results, nothing ties.
+        is_countable = type(lost) is np.ndarray and loses is not np.not_equal
+        if is_countable and lost.size - np.count_nonzero(lost) == out.size:
             return zero_where(lost, unreduced(g, axis, keepdims))
         winners = quick_sum((~lost).astype(g.dtype), axis, True)
         return zero_where(lost, unreduced(g, axis, keepdims) / winners)

@@ -7,11 +7,13 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import ArrayLike
 
 from autograd.core.value import Value
-from autograd.engine.operation import operand
+from autograd.engine.operation import operand, stop
 from autograd.engine.types import Array, Axis
 from autograd.ops.dispatch import as_array, floating, implements
 from autograd.ops.indexing.primitives import span
+from autograd.ops.shapes.padding import padded
 from autograd.ops.shapes.reshaping import along, resized_axis, with_rank
+from autograd.util.arrays import is_complex, is_inexact
 
 
 def _neighbours(a: Array, axis: int) -> tuple[Any, Any]:
@@ -40,6 +42,22 @@ def _ediff1d(ary: Array, to_end: ArrayLike | None = None, to_begin: ArrayLike | 
     before, after = _neighbours(ary.reshape(ary.size), 0)
     parts = [as_array(part) for part in (to_begin, after - before, to_end) if part is not None]
     return np.concatenate(parts, None, dtype=ary.dtype) if len(parts) > 1 else parts[0]
+
+
+@implements(np.unwrap)
+def _unwrap(p: Array, discont: Any = None, axis: int = -1, *, period: Any = 2 * np.pi) -> Array:
+    axis, period = normalize_axis_index(axis, p.ndim), operand(period)
+    dtype = np.result_type(p, period)
+    if is_complex(dtype):
+        raise TypeError("np.unwrap takes real numbers.")
+    steps = np.diff(stop(p), axis=axis)  # `p` is shifted by whole periods, so its slope is 1
+    half = period / 2 if is_inexact(dtype) else period // 2
+    wrapped = (steps + half) % period - half
+    # A step of exactly half a period keeps its sign.
+    wrapped = np.where((wrapped == -half) & (2 * half == period) & (steps > 0), half, wrapped)
+    is_small = abs(steps) < (period / 2 if discont is None else operand(discont))
+    shifts = np.cumsum(np.where(is_small, 0, wrapped - steps), axis)
+    return (p + padded(shifts, min(p.shape[axis], 1), 0, axis)).astype(dtype, copy=False)
 
 
 @implements(np.trapezoid)

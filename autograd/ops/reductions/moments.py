@@ -15,7 +15,7 @@ from autograd.ops.dispatch import as_array, as_mask, implements
 from autograd.ops.families import elementwise
 from autograd.ops.reductions.basic import axes_of, sum_p
 from autograd.ops.shapes.reshaping import inverse_permutation
-from autograd.util.arrays import float_dtype, is_complex, is_inexact, real_dtype
+from autograd.util.arrays import as_float64, float_dtype, is_complex, is_inexact, real_dtype
 from autograd.util.fast_numpy import count_along
 
 
@@ -183,7 +183,7 @@ def _as_rows(x: Array, name: str) -> Array:
 
 
 def _sample_weights(weights: ArrayLike, name: str, count: int) -> Array:
-    weights = as_array(weights).astype(np.float64)
+    weights = as_float64(as_array(weights), name)
     if weights.shape != (count,):
         raise RuntimeError(f"{name} has shape {weights.shape}, but there are {count} samples.")
     if name == "fweights":

@@ -97,7 +97,7 @@ def _median(skips_nan: bool) -> Function:
         a: Array,
         axis: Axis = None,
         out: None = None,
-        overwrite_input: bool = False,  # a permission, which is not needed
+        overwrite_input: bool = False,  # the input is never overwritten
         keepdims: bool = False,
     ) -> Array:
         if not a.size:

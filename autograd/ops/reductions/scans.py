@@ -18,7 +18,8 @@ from autograd.ops.elementwise.piecewise import same
 from autograd.ops.families import along_axis, reduction
 from autograd.ops.indexing.primitives import span
 from autograd.ops.reductions.basic import folding, merged, unreduced, without_nan
-from autograd.ops.shapes.reshaping import inverse_permutation, resized_axis
+from autograd.ops.shapes.padding import padded
+from autograd.ops.shapes.reshaping import inverse_permutation
 from autograd.util.precision import loses_digits, wide
 
 
@@ -26,17 +27,13 @@ def _flipped(x: Array, axis: int, flip: bool = True) -> Array:
     return span(x, axis, None, None, -1) if flip else x
 
 
-def _padded(x: Array, axis: int, fill: float, at_end: bool = False) -> Array:
-    edge = np.full(resized_axis(x.shape, axis, 1), fill, x.dtype)
-    return np.concatenate([x, edge] if at_end else [edge, x], axis)
-
-
 def _previous(x: Array, axis: int, fill: float, reverse: bool = False) -> Array:
     """For each element, the one that a scan meets just before it."""
     if not x.shape[axis]:
         return x
-    rest = span(x, axis, 1, None) if reverse else span(x, axis, -1)
-    return _padded(rest, axis, fill, at_end=reverse)
+    if reverse:
+        return padded(span(x, axis, 1, None), 0, 1, axis, fill)
+    return padded(span(x, axis, -1), 1, 0, axis, fill)
 
 
 def _running_sum(x: Array, axis: int, reverse: bool) -> Array:
@@ -142,7 +139,7 @@ def _running_rule(
     step = span(out, axis, 1, None), span(out, axis, -1), span(x, axis, 1, None)
     ones = np.broadcast_to(g.dtype.type(1), step[0].shape)
     rules: Any = PRIMITIVES[ufunc.__name__].rules
-    carry, slope = (_padded(rule(ones, *step), axis, 1) for rule in rules)
+    carry, slope = (padded(rule(ones, *step), 1, 0, axis, fill=1) for rule in rules)
     return _pulled_back(g, masks, carry, [slope], axis, False)
 
 
@@ -195,7 +192,7 @@ def _register_cumulative(
         result = _flattening(x, axis, dtype)
         if not include_initial:
             return result
-        return _padded(result, normalize_axis_index(axis or 0, result.ndim), ufunc.identity)
+        return padded(result, 1, 0, axis or 0, ufunc.identity)
 
 
 _register_cumulative(np.add, np.cumsum, np.nancumsum, np.cumulative_sum)

@@ -41,7 +41,7 @@ def _concatenate(
         parts, axis = [part.reshape(part.size) for part in parts], 0
     if dtype is not None or casting != "same_kind":
         blanks = [np.empty(0, part.dtype) for part in parts]
-        dtype = np.concatenate(blanks, dtype=dtype, casting=casting).dtype  # may refuse
+        dtype = np.concatenate(blanks, dtype=dtype, casting=casting).dtype  # validates
         parts = [part.astype(dtype) for part in parts]
     if not parts[0].ndim:
         raise ValueError("zero-dimensional arrays cannot be concatenated")

@@ -45,6 +45,16 @@ def _pad(array: Array, pad_width: Any, mode: str = "constant", **kwargs: Any) ->
     return array
 
 
+def padded(x: Array, before: int, after: int, axis: int = -1, fill: float = 0) -> Array:
+    """`x` with a constant added at the ends of one axis."""
+    axis %= x.ndim
+    first, last = (
+        [np.full(resized_axis(x.shape, axis, width), fill, x.dtype)] if width else []
+        for width in (before, after)
+    )
+    return np.concatenate([*first, x, *last], axis)
+
+
 def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
     if isinstance(pad_width, dict):
         pairs: list[Any] = [(0, 0)] * ndim

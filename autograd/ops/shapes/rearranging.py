@@ -34,7 +34,8 @@ def _repeat(a: Array, repeats: Any, axis: int | None = None) -> Array:
     a, axis = flat_or_along(with_rank(a, 1), axis)
     n = a.shape[axis]
     if np.ndim(repeats):
-        counts = np.asarray(repeats) if isinstance(repeats, Value) else repeats  # they set a shape
+        # The shape of the result depends on the counts, so their numbers are read.
+        counts = np.asarray(repeats) if isinstance(repeats, Value) else repeats
         return at_axis(a, axis, np.repeat(np.arange(n), counts))
     count = int(repeats)
     copies = np.broadcast_to(np.expand_dims(a, axis + 1), resized_axis(a.shape, axis, n, count))

@@ -56,7 +56,7 @@ def _letter(a: Array, order: str | None) -> str:
     """NumPy's `order` as "C", "F" or "K"."""
     if order == "C" or order is None:
         return "C"
-    np.empty(0).ravel(order)  # type: ignore[arg-type]  # may refuse
+    np.empty(0).ravel(order)  # type: ignore[arg-type]  # validates
     if order.upper() == "A":
         return "F" if in_memory(a).flags.fnc else "C"
     return order.upper()
@@ -70,7 +70,7 @@ def _reshape(a: Array, shape: Ints, order: str | None = "C", *, copy: bool | Non
     if order == "F":
         return _reshape(a.T, shape[::-1], copy=copy).T
     if copy is not None and not copy:
-        in_memory(a).reshape(shape, copy=False)  # may refuse
+        in_memory(a).reshape(shape, copy=False)  # validates
     out = view(reshape, a, shape=shape)
     return out.copy() if copy else out
 

@@ -12,6 +12,7 @@ from autograd.ops.dispatch import as_array
 from autograd.ops.families import stacked
 from autograd.ops.products.convolution import correlate
 from autograd.ops.replacements import replaces
+from autograd.ops.shapes.padding import padded
 
 
 def _filter(b: np.ndarray, a: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -23,10 +24,6 @@ def _filter(b: np.ndarray, a: np.ndarray, x: np.ndarray) -> np.ndarray:
     return each(b, a, x)
 
 
-def _padded(x: Array, before: int, after: int) -> Array:
-    return np.pad(x, [(0, 0)] * (x.ndim - 1) + [(before, after)])
-
-
 def _backwards(b: Array, a: Array, g: Array) -> Array:
     """The transpose of a filter is the same filter, run from the end."""
     return filtered(b, a, g[..., ::-1])[..., ::-1]
@@ -34,7 +31,7 @@ def _backwards(b: Array, a: Array, g: Array) -> Array:
 
 def _by_coefficients(g: Array, a: Array, signal: Array, count: int) -> Array:
     by_sum = _backwards(np.ones(1, a.dtype), a, g)
-    return correlate(_padded(by_sum, 0, count), signal, start=0, length=count)
+    return correlate(padded(by_sum, 0, count), signal, start=0, length=count)
 
 
 filtered: Operation = stacked(
@@ -50,8 +47,8 @@ holomorphic(filtered)
 
 def _overhang(coefficients: Array, signal: Array, delays: int) -> Array:
     """The terms of their convolution that come after the end of the signal."""
-    last = _padded(signal, delays, delays)[..., signal.shape[-1] :]
-    weights = _padded(coefficients, 0, delays + 1 - len(coefficients))[::-1]
+    last = padded(signal, delays, delays)[..., signal.shape[-1] :]
+    weights = padded(coefficients, 0, delays + 1 - len(coefficients))[::-1]
     return correlate(last, weights, start=0, length=delays)
 
 
@@ -73,7 +70,7 @@ def lfilter(b: Any, a: Any, x: Any, axis: int = -1, zi: Any = None) -> Any:
         raise ValueError(f"zi must have the rank of x, and length {delays} on the filtered axis.")
     state: Any = np.broadcast_to(np.moveaxis(states[0], axis, -1), (*x.shape[:-1], delays))
     if delays:
-        b, a, state = b / a[0], a / a[0], _padded(state, 0, n)  # SciPy's state is for a[0] = 1
+        b, a, state = b / a[0], a / a[0], padded(state, 0, n)  # SciPy's state is for a[0] = 1
         y = y + filtered(np.ones(1, dtype), a, state[..., :n])
         state = state[..., n:] + _overhang(b, x, delays) - _overhang(a, y, delays)
     return np.moveaxis(y, -1, axis), np.moveaxis(state, -1, axis)

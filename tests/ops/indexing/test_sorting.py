@@ -73,6 +73,12 @@ ENTRIES = [
         call=lambda x, end, **k: np.ediff1d(x + 0 * end[0], end, **k),
         forms=fixed((2, 3), (2,), to_begin=either([None, 1.0])),
     ),
+    Entry(
+        np.unwrap,
+        Domain(0, 1),
+        call=lambda x, **k: np.unwrap(x + np.array([0, 6, 0, -6], np.int8), **k),
+        forms=fixed((2, 4), axis=either([0, -1])),
+    ),
     Entry(np.trapezoid, REAL, REAL, forms=fixed((3, 3), (3,), axis=either([0, -1]))),
     Entry(np.gradient, REAL, forms=fixed((3, 4), axis=AXES["axis"], edge_order=either([1, 2]))),
     Entry(
@@ -154,6 +160,12 @@ EDGES = {
         [3],
         [0],
     ),
+    "unwrap by its period": (
+        lambda period: np.unwrap([0, 7, 15] + 0 * period, period=period[0]).sum(),
+        [8],
+        [-3],
+        [0],
+    ),
     "polyval at zero": (lambda x: np.polyval([1, 3, 2, 5], x).sum(), [0], [2], [6]),
     "vander at zero": (lambda x: np.vander(x, 4).sum(), [0, 1e-200], [1, 1], [2, 2]),
 }
@@ -168,6 +180,13 @@ def test_edges(edge):
 
     for run in derivatives, ag.jit(derivatives):
         np.testing.assert_allclose(run(np.array(x, float)), [gradient, gradient, curvature], 1e-14)
+
+
+@pytest.mark.parametrize("period", [4, 5])
+def test_unwrap_keeps_integers(period):
+    x = np.array([0, 2, 0, 3, 9, 1, -7])
+    found = ag.jit(lambda x: np.unwrap(x, period=period))(x)
+    np.testing.assert_array_equal(found, np.unwrap(x, period=period), strict=True)
 
 
 @pytest.mark.parametrize("ties", [False, True])

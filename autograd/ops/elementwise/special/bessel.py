@@ -8,7 +8,7 @@ from autograd.ops.dispatch import floating, implements
 from autograd.ops.elementwise.arithmetic import promoted
 from autograd.ops.elementwise.special.registering import from_scipy, no_rule, special
 from autograd.ops.families import elementwise
-from autograd.util.arrays import float_dtype
+from autograd.util.arrays import as_float64, float_dtype
 
 
 def _bessel(x: np.ndarray, kind: str, order: int) -> Array:
@@ -35,7 +35,7 @@ special("j1", lambda g, _out, x: g * _bessel_slope(x, "j", 1))
 
 @implements(np.i0)
 def _i0(x: Array) -> Array:
-    return i0(x.astype(np.float64, copy=False)).astype(float_dtype(x), copy=False)
+    return i0(as_float64(x, "x")).astype(float_dtype(x), copy=False)
 
 
 # Of any order, and scaled
