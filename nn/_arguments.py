@@ -46,6 +46,12 @@ def as_setting(name: str, number: Any, below: float = math.inf) -> float:
     return float(number)
 
 
+def as_weight_dtype(dtype: npt.DTypeLike) -> np.dtype:
+    if np.dtype(dtype).kind != "f":
+        raise TypeError(f"Weights need a floating-point dtype, not {np.dtype(dtype)}.")
+    return np.dtype(dtype)
+
+
 def as_parameters(model: Tree) -> list[ag.Value]:
     parameters = ag.leaves(model)
     if not parameters or not all(isinstance(leaf, ag.Value) for leaf in parameters):
@@ -55,7 +61,7 @@ def as_parameters(model: Tree) -> list[ag.Value]:
         )
     for at, parameter in enumerate(parameters):
         if parameter.ndim and not parameter.data.flags.writeable:
-            name = model.named_parameters()[at][0] if hasattr(model, "named_parameters") else at
+            name = model._leaf_names()[at] if hasattr(model, "_leaf_names") else at
             raise ValueError(
                 f"Parameter {name} is a view of another Value, so it cannot be trained. To tie "
                 "weights, keep the one Value in both places, and take the view in __call__."

@@ -116,6 +116,10 @@ class Module(ModuleBase):
         """What a layer is called in print and in drawings."""
         return type(self).__name__
 
+    def _leaf_names(self) -> list[str]:
+        """What each of `ag.leaves(self)` is called in reports and drawings."""
+        return list(map(dotted, Walk(self).paths))
+
 
 def _title_of(module: Module) -> str:
     return type(module)._title(module)

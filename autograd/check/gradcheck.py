@@ -72,14 +72,16 @@ class _GradcheckRun:
 
     def _choose_function(self) -> None:
         """Take the function's recording in its place, if differences of itself would mislead."""
+        try:
+            self.history = CallLog(self.function, self.point)
+            self.arguments.state = self.history.written()
+        except TraceError as error:
+            self.notes.append(f"No rule can be named, as there is no recording. {error}")
         first, second = (Tape(self.function, self.point).outputs for _ in range(2))
         is_repeatable = self.is_repeatable = len(first) == len(second) and all(
             np.array_equal(a, b, equal_nan=True) for a, b in zip(first, second)
         )
-        try:
-            self.history = CallLog(self.function, self.point)
-        except TraceError as error:
-            self.notes.append(f"No rule can be named, as there is no recording. {error}")
+        if self.history is None:
             return
         calls = self.history.calls
         stops = {id(call) for call in calls if call.is_stop and call.origin.rule is None}

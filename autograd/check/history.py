@@ -8,6 +8,8 @@ import numpy as np
 
 from autograd.check.comparison import Function
 from autograd.check.origins import Log, Origin, OriginTrace
+from autograd.core.value import Value
+from autograd.engine.aliasing import root_of
 from autograd.engine.operation import stop
 from autograd.engine.traits import Family
 from autograd.engine.types import Operand
@@ -47,9 +49,15 @@ class CallLog:
         self.captured = [value._resolve()._data for value in self.recording.captured]
         self.inputs = [Datum(x, True) for x in point]
         self.calls: list[Call] = []
-        given = [*self.inputs, *map(Datum, self.captured)]
+        self.outer = {Datum(x): value for x, value in zip(self.captured, self.recording.captured)}
+        given = [*self.inputs, *self.outer]
         outputs = self.recording.graph.replay(given, self._call, guarded=False)
         self.outputs = list(map(_datum, self.recording.result_leaves(outputs)))
+
+    def written(self) -> list[Value]:
+        """The Values from outside that the function writes to, which recording left alone."""
+        captured = enumerate(self.recording.captured, len(self.inputs))
+        return [root_of(value) for at, value in captured if at in self.recording.written]
 
     def _call(self, step: Step, args: list[Any]) -> Datum | tuple[Datum, ...]:
         args = list(map(_datum, args))

@@ -76,6 +76,9 @@ def find_nan(function: Function, *args: object, argnums: Argnums | None = None) 
     with no_grad(), np.errstate(all="ignore"):
         history = CallLog(results_and_gradient, arguments.point)
         names = dict(zip(history.inputs, arguments.names))
+        for datum, value in history.outer.items():
+            if name := arguments.names_by_id.get(id(value)):
+                names[datum] = name
         split = len(history.outputs) - len(arguments.point)
         ends = {"result": history.outputs[:split], "gradient": history.outputs[split:]}
         found = [_first_source(history, ys, reaches, names) for reaches, ys in ends.items()]

@@ -129,13 +129,15 @@ class Folding:
         self._open(first, level, (*frames, Scope(", ".join(filter(None, remarks)), None, False)))
         twins = [box for box in first.boxes if box.inputs]
         for iteration in others:
-            self.later.update(iteration.boxes)
+            own = set(iteration.boxes)
+            self.later |= own
             for box, twin in zip([box for box in iteration.boxes if box.inputs], twins):
                 self.drawn[box] = drawn = self.drawn[twin]
                 self.units[box] = self.units.get(twin, twin), iteration
                 drawn.is_fault |= box.is_fault
                 for source, its_twin in zip(box.inputs, twin.inputs):
-                    if source not in self.drawn:  # a leaf of this iteration's own
+                    # An argument lies outside every scope, and may be drawn only after this one.
+                    if source in own and source not in self.drawn and its_twin in self.drawn:
                         self.drawn[source] = self.drawn[its_twin]
                         self.units[source] = self.units[box]
                         drawn.is_fault |= source.is_fault

@@ -93,7 +93,7 @@ def _assess(boxes: list[Box]) -> None:
     """Note the size of each gradient, and where a NaN or an infinity arises."""
     forward = {box: count_not_finite(box.data) for box in boxes}
     backward = {box: count_not_finite(box.grad) for box in boxes}
-    explained = set()  # the gradients that a user's own was not finite before
+    explained = set()  # inputs of a box whose own gradient is not finite
     for box in boxes:
         if box.grad is not None:
             box.gradient_size = float(np.max(np.abs(box.grad), initial=0))

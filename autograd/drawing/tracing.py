@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from autograd.check.names import argument_names, leaf_names
 from autograd.check.origins import Log, OriginTrace
 from autograd.core.mode import TRACED
 from autograd.core.node import Node, leaf
@@ -22,7 +23,6 @@ from autograd.ops.elementwise.copies import cast
 from autograd.tracing.graph import Graph, Slot, ancestors
 from autograd.tracing.trace import Trace, current_trace, record
 from autograd.util.arrays import dtype_of
-from autograd.util.names import argument_names, leaf_names
 from autograd.util.trees import flatten_results
 
 _LOG: ContextVar[Log | None] = ContextVar("log", default=None)
@@ -104,7 +104,10 @@ def of_function(function: Callable[..., Any], args: tuple[Any, ...]) -> Subject:
         if isinstance(original, Value):
             if name is None or (original.name and uses[original.name] == 1):
                 name = original.name
-            inputs[node] = Box(Role.PARAMETER, name=name, data=node.out)
+            role = Role.CONSTANT if original.is_constant else Role.PARAMETER
+            inputs[node] = Box(role, name=name, data=node.out)
+        elif at >= len(call.inputs):  # drawn from a generator on the way
+            inputs[node] = Box(Role.CONSTANT, name="noise", data=node.out)
         else:
             inputs[node] = Box(Role.ARGUMENT, name=name, data=node.out)
     nodes = ancestors(results)

@@ -4,7 +4,15 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import autograd as ag
-from nn._arguments import Array, ArrayLike, as_array, as_count, as_setting, in_dtype
+from nn._arguments import (
+    Array,
+    ArrayLike,
+    as_array,
+    as_count,
+    as_setting,
+    as_weight_dtype,
+    in_dtype,
+)
 from nn.mode import is_training
 from nn.module import Module
 from nn.roles import Buffer
@@ -32,8 +40,7 @@ class BatchNorm(Module):
         *,
         dtype: DTypeLike = np.float64,
     ) -> None:
-        if np.dtype(dtype).kind != "f":
-            raise TypeError(f"Weights need a floating-point dtype, not {np.dtype(dtype)}.")
+        dtype = as_weight_dtype(dtype)
         self.momentum = as_setting("momentum", momentum)
         if self.momentum > 1:
             raise ValueError(f"momentum must lie in [0, 1], not at {momentum}.")

@@ -4,7 +4,15 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import autograd as ag
-from nn._arguments import Array, ArrayLike, as_array, as_count, as_setting, in_dtype
+from nn._arguments import (
+    Array,
+    ArrayLike,
+    as_array,
+    as_count,
+    as_setting,
+    as_weight_dtype,
+    in_dtype,
+)
 from nn.module import Module
 
 
@@ -19,8 +27,7 @@ class LayerNorm(Module):
     """
 
     def __init__(self, size: int, epsilon: float = 1e-5, *, dtype: DTypeLike = np.float64) -> None:
-        if np.dtype(dtype).kind != "f":
-            raise TypeError(f"Weights need a floating-point dtype, not {np.dtype(dtype)}.")
+        dtype = as_weight_dtype(dtype)
         self.weight = ag.Value(np.ones(as_count("size", size), dtype), name="weight")
         self.bias = ag.Value(np.zeros(size, dtype), name="bias")
         self.epsilon = as_setting("epsilon", epsilon)

@@ -8,7 +8,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import autograd as ag
-from nn._arguments import Array, ArrayLike, Seed, Tree, as_array, as_count, in_dtype
+from nn._arguments import (
+    Array,
+    ArrayLike,
+    Seed,
+    Tree,
+    as_array,
+    as_count,
+    as_weight_dtype,
+    in_dtype,
+)
 from nn.mode import as_generator
 from nn.module import Module
 
@@ -17,8 +26,7 @@ def initial_weights(
     shape: tuple[int, ...], fan_in: int | np.ndarray, seed: Seed | None, dtype: DTypeLike
 ) -> np.ndarray:
     """Normal with variance 1 / fan_in, so that a unit's activation varies as its inputs do."""
-    if np.dtype(dtype).kind != "f":
-        raise TypeError(f"Weights need a floating-point dtype, not {np.dtype(dtype)}.")
+    dtype = as_weight_dtype(dtype)
     return as_generator(seed).normal(scale=fan_in**-0.5, size=shape).astype(dtype)
 
 

@@ -78,3 +78,11 @@ def test_an_error_in_a_backward_pass_names_the_operation():
     for run in (ag.find_nan, ag.gradcheck, lambda f, x: ag.grad(f)(x)):
         with pytest.raises(ZeroDivisionError, match="backward pass of broken"):
             run(broken, 1.0)
+
+
+@pytest.mark.parametrize("name", ["1.variance", "2.weight", "2.bias"])
+def test_the_source_is_named_in_a_model_with_buffers(name):
+    model = nn.Sequential(nn.Linear(3, 2), nn.BatchNorm(2), nn.Linear(2, 1))
+    layer, attribute = name.split(".")
+    getattr(model.layers[int(layer)], attribute).data[0] = np.nan
+    assert ag.find_nan(lambda m: m(X[None]), model).source == f"m.layers.{name}"

@@ -230,3 +230,26 @@ def test_checking_loads_no_heavy_package():
         "assert not {'scipy', 'matplotlib', 'hypothesis'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, ag.jit, ag.checkpoint])
+def test_buffers_keep_their_numbers(wrap):
+    model = nn.Sequential(nn.BatchNorm(1), nn.Linear(1, 1, seed=0))
+    with nn.training(model):
+        assert ag.gradcheck(wrap(lambda m: np.sin(m(X[:, None]))), model, order=1)
+        assert ag.gradcheck(wrap(lambda x: np.sin(model(x))), X[:, None], order=1)
+    norm = model.layers[0]
+    assert (norm.mean.item(), norm.variance.item()) == (0, 1)
+
+
+def test_each_call_starts_from_the_same_state_which_a_view_writes_to():
+    state = nn.Buffer([1.0, 1.0])
+    first, seen = state[:1], set()
+
+    def f(x):
+        first[...] = first + 1
+        seen.add(state[0].item())
+        return x * first
+
+    assert ag.gradcheck(f, X)
+    assert max(seen) == 2 and state.data.tolist() == [1, 1]

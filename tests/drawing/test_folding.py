@@ -129,3 +129,21 @@ def test_repeats_are_true_apart_and_include_the_longest(parts):
         assert tokens[repeat.start : end] == body * repeat.times
     longest = max([len(body) * times for body, times in parts if times >= 3], default=0)
     assert max([r.period * (r.times + 1) for r in found], default=0) >= longest
+
+
+class Stack(nn.Module):
+    def __init__(self):
+        self.blocks = [nn.Sequential(nn.Linear(2, 2), nn.Dropout(), np.tanh) for _ in range(30)]
+
+    def __call__(self, x, gate):
+        for block in self.blocks:
+            x = block(x) * gate
+        return x
+
+
+def test_a_repeat_in_a_scope_may_use_noise_and_arguments():
+    model, x = Stack(), np.ones((3, 2))
+    with nn.training(model, seed=0):
+        picture = Picture(ag.draw(lambda m, x, gate: m(x, gate).sum(), model, x, 2 * x))
+    assert any(cluster.startswith("× 30") for cluster in picture.clusters)
+    assert picture.titles.count("noise") == 1 and ("gate", "multiply") in picture.edges

@@ -109,3 +109,9 @@ def test_what_cannot_be_drawn_is_named():
         ag.draw(lambda x: None, 1.0)
     with pytest.raises(ag.TraceError, match="draw its result"):
         ag.draw(lambda x: x.data, 1.0)
+
+
+def test_what_follows_a_buffer_keeps_its_own_name():
+    model = nn.Sequential(nn.BatchNorm(2), nn.Linear(2, 1))
+    picture = Picture(ag.draw(lambda m, rows: m(rows), model, np.ones((3, 2))))
+    assert {("rows", "subtract"), ("m.layers.1.weight", "matmul")} <= picture.edges

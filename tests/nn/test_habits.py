@@ -109,6 +109,13 @@ def test_a_view_as_a_parameter_is_named():
         fit(model, targets=X)
 
 
+def test_a_view_that_follows_buffers_is_named():
+    model = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm(2), nn.Linear(2, 2))
+    model.layers[2].weight = model.layers[0].weight.T
+    with pytest.raises(ValueError, match=r"layers\.2\.weight is a view"):
+        nn.Adam().stepper(model)
+
+
 def test_frames_whose_labels_are_in_another_order_are_refused():
     frame, series = pd.DataFrame(X, columns=["a", "b"]), pd.Series(T[:, 0])
     with pytest.raises(ValueError, match="same index in different orders"):
