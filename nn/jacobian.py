@@ -15,7 +15,7 @@ BLOCK_ENTRIES = 1 << 22  # in one block of the whole batch's Jacobian
 
 
 def input_jacobian(model: Callable[..., Any], X: ArrayLike) -> Array:
-    """J[n, k, i] = ∂y_k/∂x_i for each example n. A model that mixes the examples is refused.
+    """J[n, k, i] = ∂y_k/∂x_i for each example n. A model that mixes the examples raises.
 
     Where `ag.row_dependence` cannot rule mixing out, the time grows with the examples' square.
 

@@ -57,8 +57,8 @@ class Backlog:
         self.originals: dict[int, tuple[Any, int]] = {}  # weakly, each plain array and its place
         self.contexts: list[Any] = []  # the time of each call, and its scope
         self.read: dict[Prefix, Any] = {}  # the results that somebody has seen
-        self.ahead: Any = None  # what was found when a result was read, for a pass to come
-        self.swept: tuple[Prefix, Any] | None = None  # the `backward` that inner nodes are owed
+        self.ahead: Any = None  # gradients found while a result was read, kept for `backward`
+        self.swept: tuple[Prefix, Any] | None = None  # a `backward` with inner .grads to fill
         self.plain: list[Any] = []  # of the calls that NumPy has run, with no graph
         self.results: list[Any] = []  # of the calls that the ordinary engine has run
         self.viewed: dict[Prefix, Value] = {}  # what each view among them was taken of

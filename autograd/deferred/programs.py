@@ -64,7 +64,7 @@ class Use:
         return outputs
 
     def _is_due(self, backlog: Backlog, last: Prefix) -> bool:
-        # A read has only the calls to pay with that no earlier read of this step has run.
+        # A read counts only the calls that no earlier read of this step has run.
         done = max(len(backlog.plain), len(backlog.results))
         self.spent += self.work * (1 if self.is_pass else max(0, 1 - done / (last.at + 1)))
         if self.sightings <= 3:

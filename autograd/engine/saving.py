@@ -37,7 +37,7 @@ class Freed:
         return math.prod(self.shape)
 
     def __array__(self, *args: object, **kwargs: object) -> NoReturn:
-        raise AssertionError("An array was freed that is needed. A rule reads what it disowned.")
+        raise AssertionError("An array was freed that is needed. A rule reads a _parameter.")
 
     __eq__ = __ne__ = __array__  # or they would answer quietly
 

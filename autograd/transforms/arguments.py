@@ -14,7 +14,7 @@ from autograd.errors import TraceError
 from autograd.ops.dispatch import as_array, floating
 from autograd.ops.python_floats import is_python_number
 from autograd.tracing.arguments import is_rearranged
-from autograd.util.arrays import as_floats, float_dtype, is_complex, shape_of
+from autograd.util.arrays import as_floats, cast_whole, float_dtype, shape_of
 from autograd.util.fast_numpy import unbroadcast
 from autograd.util.names import place
 from autograd.util.overrides import has_labels
@@ -105,9 +105,7 @@ def matching(what: str, tree: Any, structure: Structure, like: Sequence[Any]) ->
             raise TypeError(f"The {what}{place(path)} is not an array. {error}") from error
         if leaf.shape != primal.shape:
             raise ValueError(f"The {what}{place(path)} has shape {leaf.shape}, not {primal.shape}.")
-        if is_complex(leaf) and not is_complex(primal):
-            raise TypeError(f"The {what}{place(path)} is complex, but goes with a real array.")
-        leaves.append(leaf.astype(float_dtype(primal)))
+        leaves.append(cast_whole(leaf, float_dtype(primal), f"The {what}{place(path)}").copy("K"))
     return leaves
 
 

@@ -29,7 +29,7 @@ def checkpoint(function: Function) -> Function:
             return function(*args, **kwargs)
         # To the trace, Values among the arguments are captured like any others.
         recording, numbers = record(lambda: function(*args, **kwargs), [], all_live=False)
-        # A recording takes two names of one array for two arrays.
+        # A recording would miss a write that reaches an array through another name for it.
         if recording.caught or recording.writes_overlap(recording.captured):
             return function(*args, **kwargs)
         graph, known = recording.graph, [numbers]

@@ -13,7 +13,7 @@ from autograd.transforms.wrapper import calls_at_once
 from autograd.util.arrays import float_dtype
 from autograd.util.per_thread import PerThread
 
-# Forward mode is running the rules, and counts on their being linear in the cotangent.
+# True while forward mode runs the rules, which must then be linear in the cotangent.
 TRANSPOSING = PerThread("transposing", False)
 
 # Where the pullback is taken. Ones would cancel behind a softmax or a difference, and then send a

@@ -27,7 +27,7 @@ BLOCK_ENTRIES = 1 << 21  # in the largest array of one block of seeds
 
 @transform
 def jacobian(function: Function, argnums: Argnums = 0, mode: str = "auto") -> Function:
-    """The derivative of each element of the result by each of the argument.
+    """The derivative of each element of the result with respect to each of the argument.
 
     Its shape is `result.shape + argument.shape`. With nested ones, each leaf of the result holds a
     tree like the argument. `mode` is "forward", "reverse" or "auto", which takes the cheaper.
@@ -130,7 +130,7 @@ def for_each_seed(
             blocks.append([np.stack(rows) for rows in zip(*map(pull_one, chosen))])
     stacks = [np.concatenate(parts) for parts in zip(*blocks)]
     stacks = [stack.reshape(shape + stack.shape[1:])[()] for stack in stacks]
-    stacks = [x._held() if isinstance(x, Value) else x for x in stacks]  # and so no views
+    stacks = [x._held() if isinstance(x, Value) else x for x in stacks]  # results are never views
     is_followed = tape.outer_tags & MODE.get().visible
     return [constant(x) if is_followed and not isinstance(x, Value) else x for x in stacks]
 

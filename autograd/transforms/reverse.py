@@ -92,7 +92,7 @@ def value_and_grad(function: Function, argnums: Argnums = 0, has_aux: bool = Fal
 
 @transform
 def grad(function: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
-    """The gradient of a scalar function by the argument `argnums`, or by a tuple of them.
+    """The gradient of a scalar function with respect to argument `argnums`, or a tuple of them.
 
     An argument may be nested, and its gradient is nested alike. With `has_aux`, the function
     returns `(scalar, aux)` and the result is `(gradient, aux)`.

@@ -18,8 +18,8 @@ from autograd.tracing.trace import current_trace
 from autograd.transforms.tape import Tape
 from autograd.util.trees import replaced
 
-# The compiler does not merge what follows this with the first computation, whose results it
-# would then have to keep.
+# Marks the inputs of a recomputation. Without it the compiler would merge the repeated steps with
+# the first ones, and so keep their results after all.
 again = elementwise(lambda x: x, lambda g, _out, _x: g, name="recompute", mask_rule=MaskRule.PASSES)
 
 

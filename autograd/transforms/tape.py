@@ -74,7 +74,7 @@ class Tape:
         for y in (*variables, *roots):
             if isinstance(y, Value):
                 tags |= y._tags
-        self.outer_tags = tags & ~(tag | TRACED)  # of those who track an input or a result
+        self.outer_tags = tags & ~(tag | TRACED)  # others that track an input or a result
 
     @property
     def outputs(self) -> list[Any]:
@@ -94,7 +94,7 @@ class Tape:
         refusal = caught.pop()
         caught.clear()
         if any(isinstance(root, Value) and root._tags & self.tag for root in self.roots):
-            if current_trace() is not None:  # which is discarded, for a call on plain numbers
+            if current_trace() is not None:  # the trace is dropped, and the function runs eagerly
                 noted(refusal)
                 return
             with no_grad():

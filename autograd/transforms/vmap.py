@@ -120,7 +120,7 @@ def _batch_size(inputs: list[Any], names: list[str]) -> int:
 def _first(x: Any) -> Any:
     """The example to record. An empty batch gets one made up: a valid index, or a safe divisor."""
     if type(x) is Batched and not len(x.data):
-        zeros = np.sum(x.data, axis=0, dtype=x.data.dtype)  # followed by whoever follows `x`
+        zeros = np.sum(x.data, axis=0, dtype=x.data.dtype)  # tracked wherever `x` is
         return zeros + 1 if is_inexact(zeros) else zeros
     return example(x, 0)
 

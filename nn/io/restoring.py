@@ -111,7 +111,7 @@ class Restorer:
         if isinstance(like, Module) and COLUMNS in ours.parts.keys() - parts.keys():
             del ours.parts[COLUMNS], vars(thing)[COLUMNS]  # they belong to the model's old weights
         for name in ours.parts.keys() - parts.keys():
-            if self.same_code and not callable(ours.parts[name]):  # `parts` told of those
+            if self.same_code and not callable(ours.parts[name]):  # `parts` reports those
                 self.faults.append(f"{dotted((*path, name))} is only in the model")
         if isinstance(like, Module):
             new = [name for name in parts if name not in ours.parts and is_tensor(parts[name])]
