@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from autograd.core.mode import MODE
+from autograd.core.node import Node
 from autograd.core.value import Value
+from autograd.engine.conversions import read_guarded
 from autograd.errors import TraceError
 from autograd.tracing.trace import Recording, Trace, current_trace, record
 from autograd.util.arrays import made_up
@@ -24,13 +27,14 @@ _REFUSALS = IndexError, ValueError, ArithmeticError  # which depend on the numbe
 
 
 class BodyTrace(Trace):
-    """Its numbers only give the steps something to run on, so Python may not act on them."""
+    """Its numbers only give the steps something to run on, so Python may not act on most."""
 
     def __init__(self, makes_up: bool = False) -> None:
         super().__init__(all_live=True, may_pretend=True)
         self.makes_up = makes_up
         self.has_failed = False
         self._handled = sys.exception()  # the caller may be in an `except` clause
+        self._fixed: dict[Node, Any] = {}  # the numbers that were read outside the loop
 
     def nested(self, all_live: bool) -> Trace:
         return Trace(all_live, may_pretend=True)
@@ -49,7 +53,29 @@ class BodyTrace(Trace):
         elif is_called_by_library():  # whose checks of their input are repeated in each iteration
             super().guard(value)
         else:
+            self._fixed[value._node] = self._read_outside(value)
+
+    def true_numbers(self, value: Value) -> Any:
+        if value._node in self._fixed:
+            return self._fixed[value._node]
+        return super().true_numbers(value)
+
+    def _read_outside(self, value: Value) -> Any:
+        """What comes only from the closure is the same in each iteration, so Python may act on it.
+
+        It is computed again outside the loop, where an enclosing trace can guard it.
+        """
+        guards, self.guards = self.guards, []
+        try:
+            graph = self.graph([value])
+        finally:
+            self.guards = guards
+        closure = {self._positions[id(x)] for x in self._captured.values()}
+        if graph.sources(differentiable=False)[0] & ~sum(1 << at for at in closure):
             raise TraceError(_ACTS)
+        with MODE.using(self.outside):
+            (found,) = graph.replay([i.original for i in self.inputs])
+            return read_guarded(found) if isinstance(found, Value) else found
 
 
 def traced(
