@@ -29,8 +29,6 @@ def _is_borrowed(item):
     """Whether this is an example from the docstring of a NumPy or SciPy function that we wrap."""
     if not isinstance(item, pytest.DoctestItem):
         return False
-    if item.name.startswith(("autograd.scipy.integrate.", "autograd.scipy.sparse.")):
-        return True  # these copy the docstring, and wrap nothing
     wrapped = getattr(pkgutil.resolve_name(item.name), "__wrapped__", None)
     return str(getattr(wrapped, "__module__", "")).partition(".")[0] in ("numpy", "scipy")
 

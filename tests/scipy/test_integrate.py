@@ -6,6 +6,7 @@ import scipy.integrate
 from hypothesis import strategies as st
 
 import autograd as ag
+import nn
 from autograd.errors import ConversionError, NotDifferentiableError, TraceError
 from autograd.scipy.integrate import odeint, solution, solve_ivp
 from autograd.testing.strategies import Domain, Form
@@ -210,6 +211,48 @@ def test_a_jump_that_moves_raises_and_a_kink_does_not(transform):
     ):
         with pytest.raises(NotDifferentiableError, match="jump"):
             slope(fun)
+
+
+@pytest.mark.parametrize("transform", [lambda f: f, ag.jit], ids=["eager", "jit"])
+def test_the_gauss_newton_matrix_needs_no_second_derivative_of_a_kink(transform, either_way):
+    def end(p):  # p[0] + p[1]² / 2
+        return solve_ivp(
+            lambda t, y: [1, np.maximum(p[1] - y[0], 0)], (0, 1), [0, p[0]], t_eval=[1], **TIGHT
+        ).y[1, 0]
+
+    def linearised(v, p):
+        return sum(ag.jvp(end, (p,), (v,))) ** 2 / 2
+
+    found = transform(ag.hessian(linearised))(np.zeros(2), np.array([1.0, 0.5]))
+    close(found, [[1, 0.5], [0.5, 0.25]])
+
+
+def test_rates_that_are_written_into_an_array_like_the_state():
+    def end(k):
+        def fun(t, y):
+            dy = np.zeros_like(y)
+            dy[0] = -k * y[0]
+            return dy
+
+        return solve_ivp(fun, (0, 1), [1.0], **TIGHT).y[0, -1]
+
+    close(ag.grad(end)(2.0), -np.exp(-2))
+
+
+def test_a_branch_on_a_parameter():
+    def end(k, **options):
+        fun = lambda t, y: -k * y if k > 0 else y  # noqa: E731
+        return solve_ivp(fun, (0, 1), [1.0], t_eval=[1], **TIGHT, **options).y[0, 0]
+
+    compiled = ag.jit(ag.value_and_grad(end))
+    close([compiled(2.0), compiled(-2.0)], [[np.exp(-2), -np.exp(-2)], [np.e, 0]])
+    close(end(ag.Value(-2.0), dense_output=True), np.e)  # the rates do not use k: SciPy's call
+
+
+def test_dropout_raises_even_if_nothing_is_tracked():
+    dropout = nn.Dropout(0.5)
+    with nn.training(dropout), pytest.raises(TraceError, match="dropout"):
+        solve_ivp(lambda t, y: dropout(y), (0, 0.01), [1.0])
 
 
 def test_gradcheck():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import warnings
 from collections.abc import Callable
@@ -20,9 +19,11 @@ from autograd.errors import drops_gradient, unsupported
 from autograd.ops.dispatch import as_array
 from autograd.ops.replacements import entered
 from autograd.scipy.integrate import stepping
+from autograd.scipy.integrate.jumps import noticing_comparisons
 from autograd.scipy.integrate.solution import solve
 from autograd.scipy.integrate.system import System, graph_of
-from autograd.scipy.integrate.untracked import Tracked, noticing, numbers, watched
+from autograd.scipy.untracked import attempt, for_scipy
+from autograd.tracing.noise import IS_MAPPING
 from autograd.util.arrays import is_complex
 from autograd.util.stand_ins import original_of
 
@@ -34,7 +35,7 @@ _FAILED = "The step size became too small, or the state is not finite. The resul
 
 def _registered(function: Function) -> Function:
     """Unlike with `replaces`, the arguments do not show whether a call is ours."""
-    function.__doc__ = original_of(getattr(scipy.integrate, function.__name__)).__doc__
+    functools.update_wrapper(function, original_of(getattr(scipy.integrate, function.__name__)))
     return entered("scipy.integrate", function.__name__, function)
 
 
@@ -54,13 +55,16 @@ def solve_ivp(
     def rates(t: Any, y: Any) -> Any:
         return fun(t, y[:, None] if vectorized else y, *(() if args is None else args))
 
-    with contextlib.suppress(Tracked):
-        t_span = list(t_span)
-        span, start = list(map(numbers, t_span)), numbers(y0)
-        plain = {name: watched(x) for name, x in options.items()}
-        rest = numbers(t_eval), dense_output, watched(events), vectorized, args
-        with noticing(rates, span[0], start):
-            return _SOLVE_IVP(watched(fun), span, start, method, *rest, **plain)
+    def by_scipy() -> Any:
+        span, start = for_scipy(t_span), for_scipy(y0)
+        plain = {name: for_scipy(x) for name, x in options.items()}
+        rest = for_scipy(t_eval), dense_output, for_scipy(events), vectorized, args
+        with noticing_comparisons(rates, span[0], start):
+            return _SOLVE_IVP(for_scipy(fun), span, start, method, *rest, **plain)
+
+    t_span = list(t_span)
+    if (result := _attempt(by_scipy)) is not None:
+        return result
     if events is not None:
         raise drops_gradient("An event", "Solve up to a time, and find that time with brentq.")
     if dense_output:
@@ -121,11 +125,14 @@ def odeint(
     def rates(t: Any, y: Any) -> Any:
         return func(t, y, *args) if tfirst else func(y, t, *args)
 
-    with contextlib.suppress(Tracked):
-        start, times = numbers(y0), numbers(t)
-        rest = watched(Dfun), col_deriv, full_output, ml, mu, *settings, tfirst
-        with noticing(rates, np.ravel(times)[0], start):
-            return _ODEINT(watched(func), start, times, args, *rest)
+    def by_scipy() -> Any:
+        start, times = for_scipy(y0), for_scipy(t)
+        rest = for_scipy(Dfun), col_deriv, full_output, ml, mu, *settings, tfirst
+        with noticing_comparisons(rates, np.ravel(times)[0], start):
+            return _ODEINT(for_scipy(func), start, times, args, *rest)
+
+    if (result := _attempt(by_scipy)) is not None:
+        return result
     if tcrit is not None:
         raise drops_gradient("tcrit", "Solve each interval between critical times on its own.")
 
@@ -147,6 +154,12 @@ def odeint(
         lambda y, t: system(t, y, *fixed), y0, times, (), None, 0, True, ml, mu, *settings
     )
     return ys, report[1]
+
+
+def _attempt(by_scipy: Callable[[], Any]) -> Any:
+    # Refuse `ag.generator()`, as tracing does. With dropout the steps would shrink almost to zero.
+    with IS_MAPPING.using(True):
+        return attempt(by_scipy)
 
 
 def _real(x: Any) -> Any:

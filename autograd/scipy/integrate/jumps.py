@@ -4,21 +4,28 @@ If the time of a jump depends on what is differentiated, the derivative has a te
 rule gives. A switch between pieces that meet, as in `np.where(y > 0, y, 0)`, has no such term.
 """
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from autograd.control.description import Keyed
+from autograd.core.hooks import Interceptor
+from autograd.core.mode import MODE, Mode
+from autograd.core.node import tick
+from autograd.core.value import Value
 from autograd.engine.operation import PRIMITIVES
 from autograd.engine.traits import Family
 from autograd.errors import NotDifferentiableError
 from autograd.ops.elementwise.arithmetic import zero_rule
 from autograd.scipy.integrate import stepping
-from autograd.scipy.integrate.system import System
+from autograd.scipy.integrate.system import System, graph_of
+from autograd.scipy.untracked import Tracked
 from autograd.tracing.graph import Graph, Slot, Spec, Step, guard
-from autograd.util.arrays import is_inexact
+from autograd.util.arrays import is_complex, is_inexact
+from autograd.util.refusals import ignoring_refusals
 
 HALVINGS = 40  # of a step, after which a continuous function differs by far less than
 LEAST_JUMP = 1e-6  # this share of its size
@@ -29,6 +36,34 @@ _WRAPS = {
     PRIMITIVES["copysign"]: (PRIMITIVES["signbit"], slice(1, 2)),
     PRIMITIVES["arctan2"]: (PRIMITIVES["signbit"], slice(1)),
 }
+
+
+class _Noticing(Interceptor):
+    """Notes the use of a tracked Value from outside."""
+
+    def __init__(self) -> None:
+        self.has_seen, self.start, self.visible = False, tick(), MODE.get().visible
+
+    def resolve(self, value: Value) -> Value:
+        self.has_seen |= bool(value._tags & self.visible) and value._node.order < self.start
+        return value
+
+
+@contextlib.contextmanager
+def noticing_comparisons(rates: Callable[..., Any], t: Any, y: Any) -> Iterator[None]:
+    """Raises `Tracked` after a block in which `rates` only compared with a tracked Value.
+
+    No result shows that. A function that took the Value's numbers on purpose cannot be traced, or
+    has a graph whose result does not depend on it.
+    """
+    mode, uses = MODE.get(), _Noticing()
+    with MODE.using(Mode(mode.visible, (*mode.interceptors, uses), mode.frees_unread)):
+        yield
+    if uses.has_seen and not is_complex(np.asarray(y)):
+        with contextlib.suppress(TypeError), ignoring_refusals():
+            graph, _ = graph_of(rates, np.float64(t), np.array(y, float, ndmin=1))
+            if graph.sources(differentiable=False)[0] >> 2:  # the inputs after t and y
+                raise Tracked
 
 
 def refuse_jumps(system: System, places: list[int], *inputs: Any) -> None:

@@ -59,9 +59,12 @@ def solve(system: System, *inputs: Any) -> tuple[Any, Any]:
     def past_the_loops(g: Any, ys: Any, wanted: list[bool], given: Any) -> list[Any]:
         return [None, *rule(g, ys, wanted[1:], given[1:])]
 
-    return _solved(ys, *inputs, function=lambda ys, *_: (ys.copy(),), rule=past_the_loops)[
-        0
-    ], counts
+    return _with_rule(past_the_loops, ys, *inputs), counts
+
+
+def _with_rule(rule: Any, result: Any, *inputs: Any) -> Any:
+    """`result`, whose cotangent `rule` shares out between it and the inputs."""
+    return _solved(result, *inputs, function=lambda result, *_: (result.copy(),), rule=rule)[0]
 
 
 def _pull_back(system: System, g: Any, ys: Any, wanted: list[bool], inputs: Any) -> list[Any]:
@@ -92,10 +95,14 @@ def _cotangents(system: System, places: list[int], g: Any, inputs: Any) -> list[
             slopes = _tangents(system, places, np.eye(count), inputs)
             return _split(np.sum(g[:, None] * slopes, axis=(0, 2)), places, inputs)
     varied = [Y0, *[at for at in places if at != Y0]]
-    adjoint = partial(stepping.adjoint, system, [at - PARAMETERS for at in varied[1:]])
-    rule = partial(_pull_back_adjoint, system, varied)
-    (flat,) = _solved(g, *inputs, function=adjoint, rule=rule)
-    return _split(flat, varied, inputs)[-len(places) :]
+    return _split(_adjoint(system, varied, g, inputs), varied, inputs)[-len(places) :]
+
+
+def _adjoint(system: System, places: list[int], g: Any, inputs: Any) -> Any:
+    """The cotangents of the initial state and of the parameters at `places[1:]`, end to end."""
+    adjoint = partial(stepping.adjoint, system, [at - PARAMETERS for at in places[1:]])
+    rule = partial(_pull_back_adjoint, system, places)
+    return _solved(g, *inputs, function=adjoint, rule=rule)[0]
 
 
 def _pull_back_adjoint(
@@ -103,9 +110,17 @@ def _pull_back_adjoint(
 ) -> Any:
     """The adjoint gives Jᵀg, and v · Jᵀg is g · Jv, where Jv is a solution again."""
 
+    def rule(g: Any, _jv: Any, wanted: list[bool], given: Any) -> list[Any]:
+        nothing = [None] * len(given[2:])
+        if any(wanted[2:]):
+            return [g, None, *nothing]
+        # By v alone it is Jᵀg again, a first derivative, which a kink does not spoil.
+        return [None, _adjoint(system, places, g, given[2:]), *nothing]
+
     def product(given: Sequence[Any]) -> list[Any]:
         g, *inputs = given
-        return [np.sum(g * _tangents(system, places, v[None], inputs)[:, 0])]
+        jv = _tangents(system, places, v[None], inputs)[:, 0]
+        return [np.sum(g * _with_rule(rule, jv, v, *inputs))]
 
     return pulled_back(product, wanted, [np.float64(1)], [None], given)[0]
 

@@ -24,7 +24,8 @@ from autograd.util.trees import replaced
 
 _TRACED_ONCE = (
     "The right-hand side of a differential equation is traced once, like the body of a loop. In "
-    "place of an `if` on t or y, use np.where or ag.cond, or solve each interval on its own."
+    "place of an `if` on t or y, use np.where or ag.cond, or solve each interval on its own. "
+    "Keep noise and changes of state, such as dropout and batch normalisation, outside the solve."
 )
 
 
@@ -66,7 +67,7 @@ def graph_of(function: Callable[..., Any], t: Any, y: Any) -> tuple[Graph, list[
     except TraceError as error:
         raise TraceError(f"{_TRACED_ONCE} {error}") from error
     if recording.written or recording.caught:
-        raise TraceError(recording.caught or f"It writes to a Value from outside. {_TRACED_ONCE}")
+        raise TraceError(recording.caught or f"{_TRACED_ONCE} It writes to an outside Value.")
     return recording.graph, recording.captured
 
 

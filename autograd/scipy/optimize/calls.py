@@ -1,4 +1,4 @@
-"""Whose call it is. SciPy starts on each, and gives way once the function meets a tracked Value."""
+"""The arguments of a call of a solver, for SciPy's attempt and for ours."""
 
 import contextlib
 import functools
@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import scipy.optimize
 
-from autograd.core.mode import MODE
-from autograd.core.value import Value, as_visible
+from autograd.core.value import Value
 from autograd.engine.conversions import read_if_constant
 from autograd.engine.types import Function
 from autograd.ops.dispatch import as_array
 from autograd.ops.replacements import entered
-from autograd.util.refusals import ignoring_refusals, watching_refusals
+from autograd.scipy.untracked import attempt, each_value, for_scipy
 from autograd.util.stand_ins import original_of
 
 Settings = dict[str, Any]  # the arguments of a call, by name
@@ -25,49 +24,13 @@ _STARTS = {"a", "b", "x0", "x1"}
 _PASSED_ON = {"args", "kwargs"}
 
 
-class _Tracked(BaseException):
-    """Ends SciPy's attempt. It is no `Exception`, which a solver might catch."""
-
-
-def _each_value(change: Function, thing: Any) -> Any:
-    if type(thing) in (list, tuple):
-        return type(thing)(_each_value(change, part) for part in thing)
-    if type(thing) is dict:
-        return {key: _each_value(change, part) for key, part in thing.items()}
-    return change(thing) if isinstance(thing, Value) else thing
-
-
-def _untracked(value: Value) -> Any:
-    value = as_visible(value, MODE.get())
-    if value._tags:
-        raise _Tracked
-    return np.copy(value._data)[()]
-
-
-def _watched(function: Function, *args: Any, **kwargs: Any) -> Any:
-    result = function(*args, **kwargs)
-    return _each_value(_untracked, result)
-
-
-def _attempt(original: Function, given: Settings) -> Any:
-    plain = dict(given)
-    for name, setting in given.items():
-        if name in _FUNCTIONS and callable(setting):
-            plain[name] = functools.partial(_watched, setting)
-        elif name in _STARTS:
-            plain[name] = _each_value(_untracked, setting)
-    # Such as a write of a Value into `np.zeros_like(x)`, which will work once x is one too.
-    with ignoring_refusals(), watching_refusals() as caught:
-        try:
-            result = original(**plain)
-        except Exception as error:
-            if isinstance(error, ValueError) and not caught:
-                _evaluate_once(plain)  # SciPy may have asked for a derivative that we can give it
-            if not caught:
-                raise
-    if caught:
-        raise _Tracked
-    return result
+def _by_scipy(original: Function, given: Settings) -> Any:
+    plain = given | {name: for_scipy(given[name]) for name in given.keys() & (_FUNCTIONS | _STARTS)}
+    try:
+        return original(**plain)
+    except ValueError:
+        _evaluate_once(plain)  # SciPy may have asked for a derivative that we can give it
+        raise
 
 
 def _evaluate_once(plain: Settings) -> None:
@@ -90,12 +53,12 @@ def solver(body: Callable[[Function, Settings], Any]) -> Function:
     @functools.wraps(original)
     def either(*args: Any, **kwargs: Any) -> Any:
         call = signature.bind(*args, **kwargs)
-        with contextlib.suppress(_Tracked):
-            return _attempt(original, call.arguments)
+        if (result := attempt(lambda: _by_scipy(original, call.arguments))) is not None:
+            return result
         call.apply_defaults()
         settings = dict(call.arguments)
         for name in settings.keys() - _STARTS - _PASSED_ON:
-            settings[name] = _each_value(functools.partial(_constant, name), settings[name])
+            settings[name] = each_value(functools.partial(_constant, name), settings[name])
         return body(original, settings)
 
     return entered("scipy.optimize", body.__name__, either)

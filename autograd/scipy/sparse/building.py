@@ -8,7 +8,7 @@ import scipy.sparse
 
 from autograd.engine.types import DType, Function
 from autograd.ops.dispatch import as_array
-from autograd.ops.replacements import REPLACEMENTS, replaces
+from autograd.ops.replacements import entered, replaces
 from autograd.sparsity.layout import Pattern, class_for
 from autograd.sparsity.matrix import (
     SparseValue,
@@ -55,33 +55,32 @@ def _built(
 
 
 class _Constructor(type):
-    """The type of a name that stands for SciPy's class `original`, and for ours of that format."""
+    """The type of a name that stands for a class of SciPy's, and for ours of that format."""
 
-    original: Any
+    __wrapped__: Any
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         if holds_entries(*args, **kwargs):
-            return _built(cls.original, *args, **kwargs)
-        return cls.original(*args, **kwargs)
+            return _built(cls.__wrapped__, *args, **kwargs)
+        return cls.__wrapped__(*args, **kwargs)
 
     def __instancecheck__(cls, instance: Any) -> bool:
         is_ours = isinstance(instance, SparseValue)
-        return issubclass(instance.pattern.cls if is_ours else type(instance), cls.original)
+        return issubclass(instance.pattern.cls if is_ours else type(instance), cls.__wrapped__)
 
     def __subclasscheck__(cls, subclass: type) -> bool:
-        return subclass is cls or issubclass(subclass, cls.original)
+        return subclass is cls or issubclass(subclass, cls.__wrapped__)
 
 
 def _refuse_subclass(cls: Any) -> None:
-    raise TypeError(f"Subclass scipy.sparse.{cls.original.__name__} itself.")
+    raise TypeError(f"Subclass scipy.sparse.{cls.__wrapped__.__name__} itself.")
 
 
 def _constructor(name: str) -> Any:
     original = getattr(scipy.sparse, name)
-    body = {"original": original, "__doc__": original.__doc__, "__module__": __package__}
+    body = {"__wrapped__": original, "__doc__": original.__doc__}
     made = _Constructor(name, (), body | {"__init_subclass__": classmethod(_refuse_subclass)})
-    REPLACEMENTS["scipy.sparse", name] = made
-    return made
+    return entered("scipy.sparse", name, made)
 
 
 coo_array, csr_array, csc_array = map(_constructor, ["coo_array", "csr_array", "csc_array"])
@@ -93,7 +92,7 @@ def issparse(x: object) -> bool:
     return isinstance(x, SparseValue) or _issparse(x)
 
 
-REPLACEMENTS["scipy.sparse", "issparse"] = issparse
+entered("scipy.sparse", "issparse", issparse)
 
 
 def _banded(

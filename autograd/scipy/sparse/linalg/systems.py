@@ -8,7 +8,7 @@ import scipy.sparse.linalg
 
 from autograd.engine.types import Array, Function
 from autograd.ops.dispatch import floating
-from autograd.ops.replacements import REPLACEMENTS
+from autograd.ops.replacements import entered
 from autograd.sparsity.layout import Pattern
 from autograd.sparsity.matrix import as_sparse, holds_entries, refusal
 from autograd.util.stand_ins import original_of
@@ -25,9 +25,7 @@ def solver(body: Function) -> Function:
         is_ours = holds_entries(*args, **kwargs)
         return (body if is_ours else original)(*args, **kwargs)
 
-    either.__module__ = __package__  # pickles find it by this
-    REPLACEMENTS["scipy.sparse.linalg", body.__name__] = either
-    return either
+    return entered("scipy.sparse.linalg", body.__name__, either)
 
 
 def system(A: Any, b: Any) -> tuple[Array, Pattern, Array]:
