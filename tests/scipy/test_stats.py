@@ -9,6 +9,7 @@ import autograd as ag
 from autograd.ops.replacements import REPLACEMENTS
 from autograd.scipy import stats
 from autograd.testing.strategies import POSITIVE, REAL, Domain, Form
+from autograd.util.trees import replaced
 from tests.ops.entries import Entry, checks_of
 
 UNIT, COUNT = Domain(0.15, 0.85), Domain(0, 5, int)
@@ -70,6 +71,36 @@ ENTRIES = [
 ]
 
 test_entry = checks_of(ENTRIES)
+
+
+@pytest.mark.parametrize("name", DOMAINS)
+def test_two_derivatives_of_the_tails_that_the_entries_leave_out(name):
+    point, *domains = DOMAINS[name]
+    shapes = [6 if domain.kind is int else 0.45 if domain is UNIT else 1.7 for domain in domains]
+    # Points on both sides of the median, where the logarithms change their formulas.
+    if point.kind is int:
+        args = [np.array([0] if name == "bernoulli" else [1, 4]), *shapes]
+    else:
+        x = [0.2, 0.9] if point is UNIT else [-0.7, 2.6] if point is REAL else [0.3, 2.6]
+        args = [np.array(x), *shapes, 0.05, 1.1]
+    free = [at for at, arg in enumerate(args) if np.asarray(arg).dtype.kind == "f"]
+
+    def tails(moves, module=stats):
+        moved = replaced(args, free, [args[at] + moves[n] for n, at in enumerate(free)])
+        methods = [getattr(getattr(module, name), key) for key in ("cdf", "logcdf", "logsf")]
+        return np.stack([method(*moved) for method in methods])
+
+    def total(moves):
+        return np.sum(tails(moves) * [[1], [2], [3]])
+
+    def differences(f):
+        return np.stack([(f(h) - f(-h)) / 2e-5 for h in 1e-5 * np.eye(len(free))], axis=-1)
+
+    zero = np.zeros(len(free))
+    slopes = differences(lambda moves: tails(moves, scipy.stats))
+    np.testing.assert_allclose(ag.jacobian(tails)(zero), slopes, rtol=1e-6, atol=1e-8)
+    curvatures = differences(ag.grad(total))
+    np.testing.assert_allclose(ag.hessian(total)(zero), curvatures, rtol=1e-6, atol=1e-7)
 
 
 @pytest.mark.parametrize("name", DOMAINS)
