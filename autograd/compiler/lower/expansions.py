@@ -20,7 +20,7 @@ from autograd.ops.linalg.factors import cholesky
 from autograd.ops.linalg.solving import inv, solve, triangular_inverse
 from autograd.ops.reductions.folds import log_sum
 from autograd.ops.reductions.scans import running_sum
-from autograd.ops.reductions.softmax import log_softmax_p, logsumexp
+from autograd.ops.reductions.softmax import log_softmax_p, logsumexp, softmax_p
 from autograd.tracing.graph import Graph
 from autograd.tracing.trace import record
 
@@ -131,6 +131,7 @@ EXPANSIONS: dict[Operation, Expansion] = {
     triangular_inverse: _triangular_inverse,
     log_sum: _log_sum,
     log_softmax_p: log_softmax_p.forward,
+    softmax_p: softmax_p.forward,
     solve: _if_small(small_matrices.solve),
     inv: _if_small(small_matrices.inv),
     slogdet: _if_small(small_matrices.slogdet),

@@ -32,16 +32,29 @@ def _log_softmax(x: Array, axis: Axes) -> Array:
 
 
 def _log_softmax_rule(g: Array, out: Array, _x: Array, axis: Axes) -> Array:
-    y = np.exp(out)
+    return _projected(g, np.exp(out), axis)
+
+
+def _projected(g: Array, y: Array, axis: Axes) -> Array:
     part = g - y * quick_sum(g, axis, True)
     # That sums to zero but for rounding, which takes all of a dominant entry's tiny slope.
     return part - y * quick_sum(part, axis, True)
 
 
-# One node in place of five, since every classifier ends in it.
+def _softmax(x: Array, axis: Axes) -> Array:
+    weights = np.exp(x - _peak(x, axis))
+    return weights / quick_sum(weights, axis, True)
+
+
+def _softmax_rule(g: Array, out: Array, _x: Array, axis: Axes) -> Array:
+    return _projected(g * out, out, axis)
+
+
+# One node each in place of five, since every classifier and every attention has one.
 log_softmax_p = along_axis(
     _log_softmax, _log_softmax_rule, name="log_softmax", mask_rule=MaskRule.SCALES
 )
+softmax_p = along_axis(_softmax, _softmax_rule, name="softmax", mask_rule=MaskRule.SCALES)
 
 
 @pure
@@ -71,8 +84,7 @@ def softmax(x: ArrayLike, axis: Axis = -1) -> Array:
     array([0.5, 0.5])
     """
     x = floating(x)
-    weights = np.exp(x - _peak(x, axis))
-    return weights / sum_p(weights, axis=axes_of(x, axis), keepdims=True)
+    return softmax_p.apply(x, axis=axes_of(x, axis))
 
 
 @pure
