@@ -56,8 +56,8 @@ def drops_gradient(how: str, remedy: str) -> TypeError:
 
 def untraceable(what: str, remedy: str) -> TraceError:
     error = TraceError(
-        f"{what}, which jit, vmap and checkpoint cannot repeat. {remedy}, or call the function "
-        "without them (nn.fit takes compile=False)."
+        f"{what}, which a trace by jit, vmap or checkpoint cannot repeat. {remedy}, or call the "
+        "function without them (nn.fit takes compile=False)."
     )
     noted(error)
     return error

@@ -62,11 +62,15 @@ def as_parameters(model: Tree) -> list[ag.Value]:
     for at, parameter in enumerate(parameters):
         if parameter.ndim and not parameter.data.flags.writeable:
             name = model._leaf_names()[at] if hasattr(model, "_leaf_names") else at
-            raise ValueError(
-                f"Parameter {name} is a view of another Value, so it cannot be trained. To tie "
-                "weights, keep the one Value in both places, and take the view in __call__."
-            )
+            raise view_as_parameter(name)
     return parameters
+
+
+def view_as_parameter(name: object) -> ValueError:
+    return ValueError(
+        f"Parameter {name} is a view of another Value, so it cannot be trained. To tie weights, "
+        "keep the one Value in both places, and take the view in __call__."
+    )
 
 
 def is_complex(x: Array) -> bool:

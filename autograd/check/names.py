@@ -6,8 +6,7 @@ from typing import Any
 
 import optree
 
-from autograd.util.names import place
-from autograd.util.trees import NAMESPACE, is_list_of_numbers
+from autograd.util.trees import NAMESPACE, is_list_of_numbers, place
 
 
 def leaf_names(tree: Any, root: str, is_argument: bool = False) -> list[str]:

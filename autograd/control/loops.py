@@ -13,18 +13,17 @@ import optree
 
 from autograd.control.primitive import repeat
 from autograd.core.value import Value
+from autograd.engine.python_floats import is_python_number
 from autograd.errors import TraceError
 from autograd.ops.dispatch import as_array
-from autograd.ops.python_floats import is_python_number
 from autograd.tracing.arguments import containers
 from autograd.tracing.noise import IS_MAPPING
 from autograd.tracing.state.observer import Observer
 from autograd.tracing.trace import current_trace
 from autograd.transforms.wrapper import calls_at_once
 from autograd.util.arrays import dtype_of, is_inexact
-from autograd.util.names import place
 from autograd.util.precision import is_narrow
-from autograd.util.trees import NAMESPACE, Structure, flatten_arguments, flatten_results
+from autograd.util.trees import NAMESPACE, Structure, flatten_arguments, flatten_results, place
 
 Function = Callable[..., Any]
 

@@ -39,8 +39,8 @@ from autograd.deferred.methods import Switch
 from autograd.deferred.programs import results_of_pass
 from autograd.deferred.strictness import Strictness
 from autograd.deferred.values import Deferred, DeferredView
+from autograd.engine.python_floats import PythonFloat
 from autograd.engine.types import Function
-from autograd.ops.python_floats import PythonFloat
 from autograd.transforms.tape import Tape
 from autograd.util.arrays import SMALL, blank
 from autograd.util.memory import same_bits, snapshot

@@ -25,7 +25,9 @@ _BY_NAME = {
     "Value": "Use v itself, or v.copy(). For a new leaf with its numbers, write ag.Value(v.data).",
 }
 _BY_NAME |= dict.fromkeys(["array", "asarray", "asanyarray", "ascontiguousarray"], _AS_ARRAY)
-_BY_NAME |= dict.fromkeys(["float16", "float32", "float64"], "Use v.astype(dtype).")
+_BY_NAME |= dict.fromkeys(
+    ["float16", "float32", "float64", "complex64", "complex128"], "Use v.astype(dtype)."
+)
 _OUR_OWN = {"logsumexp", "softmax", "log_softmax", "solve_triangular", "cho_solve", "expm"}
 _SOLVERS = {"brentq", "newton", "root", "fixed_point", "minimize", "least_squares"}
 

@@ -68,12 +68,10 @@ def make_entry(
             elif any(leaf is thing for thing in call.objects):
                 same = f"{name} is {source.constant(leaf)}"
             source.add(f"if not ({same}): return MISS")
-        elif isinstance(leaf, Value):
-            inputs.append(f"numbers({name})")
         else:
             if not np.ndim(leaf):  # a Python float and a NumPy one promote differently
                 source.add(f"if type({name}) is not {kind}: return MISS")
-            inputs.append(name)
+            inputs.append(f"numbers({name})" if isinstance(leaf, Value) else name)
     for x in recording.captured:
         inputs.append(source.constant(x) if type(x) is Draw else f"numbers({source.constant(x)})")
     running = f"{source.constant(run)}({', '.join(inputs)})"

@@ -12,6 +12,7 @@ from numpy.random import Generator
 from autograd.core.mode import DIFFERENTIATING, MODE
 from autograd.core.node import Args
 from autograd.core.value import Value
+from autograd.engine.python_floats import PythonFloat
 from autograd.engine.types import Operand
 from autograd.tracing.arguments import containers, has_own_meaning, is_rearranged
 from autograd.tracing.graph import Spec
@@ -93,7 +94,8 @@ class Invocation:
         # Structures are equal whatever the order of a dict, but a function may iterate over one.
         orders = key_orders((args, kwargs))
         constants = tuple(constant_leaves(self.structure) or ())  # nor do they compare these
-        self.signature = (self.structure, orders, constants, TRANSPOSING.get(), *kinds)
+        floats = tuple([at for at, x in enumerate(self.inputs) if type(x) is PythonFloat])
+        self.signature = (self.structure, orders, constants, floats, TRANSPOSING.get(), *kinds)
         # Signatures that differ in static arguments alone share a budget of traces.
         self.family = tuple([kind for kind in kinds if type(kind) is Spec])
         self.values = tuple([isinstance(x, Value) for x in self.inputs])

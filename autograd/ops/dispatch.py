@@ -12,10 +12,10 @@ from autograd.core.mode import MODE, TRACED
 from autograd.core.value import Value, value_of
 from autograd.engine.conversions import read_guarded
 from autograd.engine.operation import CLEAN_DTYPES, operand
+from autograd.engine.python_floats import as_numpy_float, is_python_number
 from autograd.engine.remedies import ASSIGNABLE
 from autograd.engine.types import DType, Function
 from autograd.errors import drops_gradient, unsupported
-from autograd.ops.python_floats import as_numpy_float, is_python_number
 from autograd.tracing.trace import current_trace
 from autograd.util.arrays import is_inexact
 from autograd.util.purity import has_effects

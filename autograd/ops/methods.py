@@ -19,6 +19,7 @@ from autograd.core.value import Value, value_of
 from autograd.engine.aliasing import View, as_plain_array, root_of
 from autograd.engine.conversions import read_guarded, read_if_constant, read_on_request
 from autograd.engine.printing import as_text, formatted, pickled, unpickle
+from autograd.engine.python_floats import PythonFloat
 from autograd.engine.types import Array, Operand
 from autograd.errors import unsupported
 from autograd.ops.dispatch import FUNCTIONS, call_function, call_ufunc
@@ -27,7 +28,6 @@ from autograd.ops.indexing import assignment, sorting
 from autograd.ops.indexing.gathering import Flat
 from autograd.ops.indexing.primitives import getitem
 from autograd.ops.labels import with_labels
-from autograd.ops.python_floats import PythonFloat
 from autograd.ops.shapes import reshaping  # noqa: F401 (it enters reshape and transpose in the table)
 from autograd.tracing.trace import current_trace
 

@@ -10,12 +10,19 @@ from typing import Any
 
 from autograd.engine.types import Function
 from autograd.ops.shapes.joining import holds_values
+from autograd.util.stand_ins import original_of
 
 # (module, name) -> what stands in for it. Given no Value, that does what the original does.
 REPLACEMENTS: dict[tuple[str, str], Any] = {}
 
 
-def replaces(module: str, name: str | None = None) -> Callable[[Function], Function]:
+def _has_values(*args: Any, **kwargs: Any) -> bool:
+    return holds_values(args) or holds_values(tuple(kwargs.values()))
+
+
+def replaces(
+    module: str, name: str | None = None, is_ours: Callable[..., bool] = _has_values
+) -> Callable[[Function], Function]:
     """Register a function for the calls of `module.name` that hold a Value.
 
     The decorated name has the original's documentation, and is the original for all other calls.
@@ -23,12 +30,11 @@ def replaces(module: str, name: str | None = None) -> Callable[[Function], Funct
 
     def register(body: Function) -> Function:
         key = module, name or body.__name__
-        original = getattr(importlib.import_module(module), key[1])
+        original = original_of(getattr(importlib.import_module(module), key[1]))
 
         @functools.wraps(original)
         def either(*args: Any, **kwargs: Any) -> Any:
-            is_ours = holds_values(args) or holds_values(tuple(kwargs.values()))
-            return (body if is_ours else original)(*args, **kwargs)
+            return (body if is_ours(*args, **kwargs) else original)(*args, **kwargs)
 
         return entered(*key, either)
 

@@ -18,6 +18,7 @@ from autograd.core.value import Value, value_of
 from autograd.engine.aliasing import root_of
 from autograd.engine.conversions import IN_CUSTOM_RULE
 from autograd.engine.operation import operation_of, stop
+from autograd.engine.python_floats import PythonFloat, as_python_float
 from autograd.engine.types import Operand
 from autograd.errors import ConversionError, TraceError, UnsupportedError, escaped, untraceable
 from autograd.tracing.graph import Graph, Slot, Spec, Step, ancestors, guard
@@ -75,6 +76,8 @@ class Trace(Interceptor):
             is_live |= bool(current._tags & self.outside.visible & ~TRACED)
         tags = TRACED | USER_TAG if is_live and is_inexact(data) else TRACED
         placeholder = value_of(data, leaf(data, tags), tags)
+        if type(original) is PythonFloat:
+            as_python_float(placeholder)
         self._positions[id(placeholder)] = len(self.inputs)
         self.inputs.append(Input(original, placeholder, placeholder._node, Spec.of(data)))
         return placeholder

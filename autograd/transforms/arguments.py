@@ -10,15 +10,14 @@ import numpy as np
 
 from autograd.core.value import Value
 from autograd.engine.operation import operand
+from autograd.engine.python_floats import is_python_number
 from autograd.errors import TraceError
 from autograd.ops.dispatch import as_array, floating
-from autograd.ops.python_floats import is_python_number
 from autograd.tracing.arguments import is_rearranged
 from autograd.util.arrays import as_floats, cast_whole, float_dtype, shape_of
 from autograd.util.fast_numpy import unbroadcast
-from autograd.util.names import place
 from autograd.util.overrides import has_labels
-from autograd.util.trees import Structure, constant_leaves, flatten_arguments, replaced
+from autograd.util.trees import Structure, constant_leaves, flatten_arguments, place, replaced
 
 Argnums = int | tuple[int, ...]
 Function = Callable[..., Any]

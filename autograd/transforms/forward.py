@@ -10,7 +10,7 @@ import numpy as np
 from autograd.transforms.arguments import Argnums, Function, matching, select
 from autograd.transforms.tape import Tape
 from autograd.transforms.wrapper import calls_at_once
-from autograd.util.arrays import float_dtype
+from autograd.util.arrays import float_dtype, is_complex
 from autograd.util.per_thread import PerThread
 
 # True while forward mode runs the rules, which must then be linear in the cotangent.
@@ -23,11 +23,15 @@ _GENERIC_COTANGENT = np.sqrt(np.arange(2, 1011) / 1013)
 
 def transposed(tape: Tape) -> Tape:
     """The tape whose `pull` pushes tangents of the inputs of `tape` forward to its outputs."""
-    anywhere = [
-        np.resize(_GENERIC_COTANGENT.astype(float_dtype(y)), y.shape)[()] for y in tape.roots
-    ]
     with TRANSPOSING.using(True):
-        return Tape(lambda *cotangents: tape.pull(cotangents), anywhere)
+        return Tape(lambda *cotangents: tape.pull(cotangents), list(map(_generic, tape.roots)))
+
+
+def _generic(y: Any) -> Any:
+    numbers = _GENERIC_COTANGENT
+    if is_complex(y):  # a real one would hide what depends on the phase
+        numbers = numbers + 1j * numbers[::-1]
+    return np.resize(numbers.astype(float_dtype(y)), y.shape)[()]
 
 
 @calls_at_once

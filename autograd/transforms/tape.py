@@ -14,9 +14,9 @@ from autograd.core.node import Args, Node, leaf
 from autograd.core.value import Value, as_visible, constant, value_of
 from autograd.engine.masks import MaskedSweep, has_nan
 from autograd.engine.operation import identity
+from autograd.engine.python_floats import as_python_float, is_python_number
 from autograd.ops.dispatch import as_array
 from autograd.ops.labels import labelled_like
-from autograd.ops.python_floats import as_python_float, is_python_number
 from autograd.tracing.state.pausing import unobserved
 from autograd.tracing.trace import current_trace
 from autograd.transforms.arguments import Function, differentiable, plain_copy

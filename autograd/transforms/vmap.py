@@ -31,12 +31,12 @@ from autograd.transforms.batching import Batched, example, replay_batched, with_
 from autograd.transforms.wrapper import transform, wraps
 from autograd.util.arrays import NUMBERS, is_inexact, shape_of
 from autograd.util.memory import same_bits
-from autograd.util.names import place
 from autograd.util.trees import (
     Structure,
     flatten_arguments,
     flatten_results,
     is_list_of_numbers,
+    place,
     replaced,
     spread_over,
 )

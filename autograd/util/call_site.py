@@ -48,7 +48,8 @@ def call_site() -> CallSite:
     """The user's call that led here. It is good enough to word a message, and for nothing else."""
     frame, outermost = sys._getframe(1), CallSite()
     while frame.f_back and (package := _package(frame)) in _OURS | _ARRAY_LIBRARIES:
-        if package in _ARRAY_LIBRARIES:
+        is_wrapper = outermost.package == package and "<locals>" in frame.f_code.co_qualname
+        if package in _ARRAY_LIBRARIES and not is_wrapper:
             outermost = CallSite(package, frame.f_code.co_qualname)
         frame = frame.f_back
     if is_assigning(frame):

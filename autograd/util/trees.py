@@ -115,3 +115,8 @@ def replaced(items: Iterable[Any], positions: Iterable[int], new: Iterable[Any])
     for position, item in zip(positions, new):
         merged[position] = item
     return merged
+
+
+def place(path: tuple[Any, ...]) -> str:
+    """The way to a leaf, as it would be typed."""
+    return "".join(f"[{key!r}]" for key in path)

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 import autograd as ag
-from nn._arguments import Tree, as_parameters
+from nn._arguments import Tree, as_parameters, view_as_parameter
 from nn._tree import Walk, dotted, roles
 from nn.module import Module
 from nn.roles import Role, cut_history, is_new_leaf
@@ -89,7 +89,4 @@ def refuse_views(model: Module) -> None:
         is_users = isinstance(leaf, ag.Value) and not (mark and mark.built_around == id(leaf))
         is_computed = is_users and not (leaf.is_constant or is_new_leaf(leaf))
         if is_computed and leaf.ndim and not leaf.data.flags.writeable:
-            raise ValueError(
-                f"Parameter {dotted(path)} is a view of another Value, so it cannot be trained. "
-                "To tie weights, keep the one Value in both places, and take the view in __call__."
-            )
+            raise view_as_parameter(dotted(path))

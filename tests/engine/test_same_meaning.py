@@ -160,3 +160,10 @@ def test_a_subclass_with_numpys_arithmetic_is_an_array(tmp_path):
     mapped = np.memmap(tmp_path / "x", float, "w+", shape=2)
     mapped[:] = X
     assert ag.grad(lambda w: w @ mapped)(X).tolist() == [3, 4]
+
+
+@pytest.mark.parametrize("inner", [ag.jit, ag.checkpoint])
+def test_a_tracked_python_float_stays_one_inside_a_trace(inner):
+    stairs = inner(lambda a: a * ((a > 0) + (a > 1)))
+    points = [2.0, np.float64(2), 2.0, 0.5]
+    assert [ag.grad(stairs)(a) for a in points] == [2, 1, 2, 1]

@@ -132,3 +132,7 @@ def test_the_determinant_of_a_singular_matrix():
 
 def test_a_norm_is_curved_at_an_element_that_is_zero():
     assert_allclose(ag.hvp(la.norm)(np.array([2j, 0]), np.array([0, 1 + 1j])), [0, 0.5 + 0.5j])
+
+
+def test_forward_mode_sees_a_phase_that_jumps():
+    assert np.isnan(ag.hvp(turned_element)(0j, 1j))

@@ -1,31 +1,18 @@
 """What the solvers of `A x = b` share. Their primitives take each right-hand side as a row."""
 
-import functools
 from typing import Any
 
 import numpy as np
 import scipy.sparse.linalg
 
-from autograd.engine.types import Array, Function
+from autograd.engine.types import Array
 from autograd.ops.dispatch import floating
-from autograd.ops.replacements import entered
+from autograd.ops.replacements import replaces
 from autograd.sparsity.layout import Pattern
 from autograd.sparsity.matrix import as_sparse, holds_entries, refusal
-from autograd.util.stand_ins import original_of
 
 SINGULAR = "The sparse matrix is singular, to within rounding."
-
-
-def solver(body: Function) -> Function:
-    """As `replaces`, for a function whose Values may be inside a sparse matrix."""
-    original = original_of(getattr(scipy.sparse.linalg, body.__name__))
-
-    @functools.wraps(original)
-    def either(*args: Any, **kwargs: Any) -> Any:
-        is_ours = holds_entries(*args, **kwargs)
-        return (body if is_ours else original)(*args, **kwargs)
-
-    return entered("scipy.sparse.linalg", body.__name__, either)
+solver = replaces("scipy.sparse.linalg", is_ours=holds_entries)
 
 
 def system(A: Any, b: Any) -> tuple[Array, Pattern, Array]:
