@@ -92,17 +92,17 @@ class Variant:
     def entry(self, call: Invocation) -> Callable[..., Any] | None:
         """The fast path for calls like this one, if there is one."""
         recording = self.recording
-        if recording.written or recording.substituted or not call.is_contiguous:
+        if recording.new_leaves or not call.is_contiguous:
             return None
-        if recording.new_leaves or (recording.depends_on_layout and call.scalar_leaves):
+        if recording.depends_on_layout and call.scalar_leaves:
             return None
         if recording.depends_on_layout and any(
             t for *_, t in roles([*call.inputs, *recording.captured])
         ):
             return None  # the fast path serves only calls in which nothing is tracked
         if call.values not in self.entries:
-            run = self.program.run
-            self.entries[call.values] = make_entry(call, self.recording, self.unchanged, run)
+            parts = recording, self.unchanged, self.program.run, self.arrays
+            self.entries[call.values] = make_entry(call, *parts)
         return self.entries[call.values]
 
     def __call__(self, call: Invocation) -> Any:

@@ -43,8 +43,13 @@ def _leaves_if(structure: Structure, constants: object, tree: object) -> list[An
 
 
 def make_entry(
-    call: Invocation, recording: Recording, unchanged: Callable[[], bool], run: Callable[..., Any]
+    call: Invocation,
+    recording: Recording,
+    unchanged: Callable[[], bool],
+    run: Callable[..., Any],
+    arrays: list[Any],
 ) -> Callable[..., Any]:
+    """`arrays` are those that the function captures."""
     source = Source(MISS=MISS, numbers=_numbers, leaves_if=_leaves_if, dumps=pickle.dumps)
     source.names["is_list_of_numbers"] = is_list_of_numbers
     names = (f"a{number}" for number in itertools.count())
@@ -81,7 +86,14 @@ def make_entry(
         running = f"with_draws({source.constant(run)}, [{', '.join(inputs)}], {generators})"
 
     source.add(f"if not {source.constant(unchanged)}(): return MISS")
+    given = [*[leaves[at] for at in call.traced], *map(source.constant, recording.captured)]
+    if recording.written or recording.substituted:
+        source.add(f"given = [{', '.join([*given, *map(source.constant, arrays)])}]")
+        source.add(f"if {source.constant(recording.writes_overlap)}(given): return MISS")
     source.add(f"out = {running}", "if out is None: return MISS")
+    for count, at in enumerate(recording.written, -len(recording.written)):
+        if type([*call.inputs, *recording.captured][at]) is not Draw:  # nobody else holds that
+            source.add(f"{given[at]}[...] = out[{count}]")
     results = [f"out[{y}]" if type(y) is Slot else source.constant(y) for y in recording.leaves]
     source.add(f"return {_pack(source, recording.structure, iter(results))}")
     return source.function("args, kwargs")

@@ -255,17 +255,23 @@ class Recording(NamedTuple):
     def writes_overlap(self, inputs: Sequence[Any]) -> bool:
         """Whether it writes to, or substitutes for, an input that it has under another name too."""
         changed = self.written + self.substituted
-        return bool(changed) and not _sharing_memory(inputs).isdisjoint(changed)
+        if not changed:
+            return False
+        # A view of a Value need not share its array: it is taken again once its root has changed.
+        roots = [root_of(x) if isinstance(x, Value) else x for x in inputs]
+        names = Counter(map(id, roots))
+        if any(names[id(roots[at])] > 1 for at in changed):
+            return True
+        is_array_changed = any(type(roots[at]) is np.ndarray for at in changed)
+        return is_array_changed and not _sharing_memory(roots).isdisjoint(changed)
 
 
 def _sharing_memory(inputs: Sequence[Any]) -> set[int]:
-    """The positions of the inputs that overlap another."""
-    # A view of a Value need not share its array: it is taken again once its root has changed.
-    roots = [root_of(x) if isinstance(x, Value) else x for x in inputs]
-    names = Counter(map(id, roots))
-    shared = {at for at, x in enumerate(roots) if names[id(x)] > 1}
-    arrays = [(x, at) for at, x in enumerate(roots) if type(x) is np.ndarray and x.size]
-    furthest = (0, 0)  # the highest end so far, and whose it is
+    """The positions of the arrays that overlap another."""
+    arrays = [(x, at) for at, x in enumerate(inputs) if type(x) is np.ndarray and x.size]
+    if all(x.flags.owndata for x, _ in arrays):
+        return set()
+    shared, furthest = set(), (0, 0)  # the highest end so far, and whose it is
     for start, end, at in sorted((*byte_bounds(x), at) for x, at in arrays):
         if start < furthest[0]:
             shared |= {at, furthest[1]}
