@@ -29,6 +29,11 @@ _SERIES: dict[str, Any] = {
     "sin": (lambda n: (-1) ** (n + 1) / math.factorial(2 * n + 3), (0, 0.62), (3, 6)),
     "cos": (lambda n: (-1) ** (n + 1) / math.factorial(2 * n + 2), (0, 0.62), (4, 7)),
 }
+# Lambert's continued fraction, cut short: p and (q - r) / r³ in r², for float32 and for float64.
+_TANH_FRACTION = {
+    32: ([1, 2 / 5], [1 / 15]),
+    64: ([1, 5 / 11, 2 / 99, 1 / 10395], [4 / 33, 1 / 495]),
+}
 
 
 @functools.cache
@@ -46,14 +51,14 @@ def _fma(a: Reg, b: Reg | float, c: Reg | float) -> Reg:
     return a.intrinsic("fmuladd", b, c)
 
 
+def _horner(x: Reg, coefficients: list[Any]) -> Reg:
+    return functools.reduce(lambda total, c: _fma(x, total, c), coefficients[::-1])
+
+
 def _series(name: str, x: Reg) -> Reg:
     """Horner's rule on the even and the odd terms apart, which halves the wait."""
     coefficients, square = _coefficients(name, x.type.bits), x * x
-    even, odd = (
-        functools.reduce(lambda total, c: _fma(square, total, c), coefficients[start::2][::-1])
-        for start in (0, 1)
-    )
-    return _fma(x, odd, even)
+    return _fma(x, _horner(square, coefficients[1::2]), _horner(square, coefficients[::2]))
 
 
 def _format(x: Reg) -> np.finfo:
@@ -96,28 +101,29 @@ def _clamp(x: Reg, low: float | None, high: float | None) -> Reg:
 
 def exp(x: Reg) -> Reg:
     limit = _format(x).maxexp * math.log(2)
-    k, q = _exp_parts(_clamp(x, -limit - 40, limit + 1), biases=2)
+    vanishes = x < -limit - 40  # as masked scores do; a product that underflows is slow
+    k, q = _exp_parts(vanishes.choose(0, _clamp(x, None, limit + 1)), biases=2)
     # Scaling in two halves reaches both the subnormal numbers and infinity.
     half = k >> 1
     scale = _power_of_two(half, x)
-    return _fma(q, scale, scale) * _power_of_two(k - half, x)
-
-
-def _small_expm1(x: Reg) -> Reg:
-    k, q = _exp_parts(x)
-    scale = _power_of_two(k, x)
-    return _fma(q, scale, scale - 1)
+    return vanishes.choose(0, _fma(q, scale, scale) * _power_of_two(k - half, x))
 
 
 def expm1(x: Reg) -> Reg:
-    usual = x.equals(0).choose(x, _small_expm1(_clamp(x, -50, 50)))
+    k, q = _exp_parts(_clamp(x, -50, 50))
+    scale = _power_of_two(k, x)
+    usual = x.equals(0).choose(x, _fma(q, scale, scale - 1))
     return x.code.rarely(x > 50, lambda: exp(x), usual)
 
 
 def tanh(x: Reg) -> Reg:
+    """The addition theorem on tanh(k ln 2 / 2) = (2^k - 1) / (2^k + 1) and tanh(r) = q / p."""
     size = _clamp(x.intrinsic("fabs"), None, 20)
-    grown = _small_expm1(size + size)
-    return (grown / (grown + 2)).intrinsic("copysign", x)
+    k, r = _reduce(size, LN2 / 2, 2, _format(x).maxexp - 1)
+    square, scale = r * r, _power_of_two(k, x)
+    p, odd = (_horner(square, terms) for terms in _TANH_FRACTION[x.type.bits])
+    q, below, above = _fma(r * square, odd, r), scale - 1, scale + 1
+    return (_fma(below, p, above * q) / _fma(above, p, below * q)).intrinsic("copysign", x)
 
 
 def tanh_slope(x: Reg, tanh: Reg) -> Reg:
@@ -133,25 +139,35 @@ def _log_parts(x: Reg) -> tuple[Reg, Reg]:
     """x = 2^k (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). Gives k and f."""
     info = _format(x)
     subnormal = x < float(info.tiny)
-    bits = subnormal.choose(x * 2.0**info.nmant, x).bits_as("u")
+    k, f = _normal_parts(subnormal.choose(x * 2.0**info.nmant, x))
+    return subnormal.choose(k - info.nmant, k), f
+
+
+def _normal_parts(x: Reg) -> tuple[Reg, Reg]:
+    info = _format(x)
     one, low = (int(info.dtype.type(n).view(f"u{info.bits // 8}")) for n in (1, 0.5**0.5))
-    bits += one - low
+    bits = x.bits_as("u") + (one - low)
     f = ((bits & (1 << info.nmant) - 1) + low).bits_as("f") - 1
     # The exponent, put under the leading bit of a float, needs no conversion.
     magic = 2.0**info.nmant
     k = ((bits >> info.nmant) | x.same(magic).bits_as("u")).bits_as("f") - (magic + info.maxexp - 1)
-    return subnormal.choose(k - info.nmant, k), f
+    return k, f
 
 
-def log(x: Reg) -> Reg:
-    k, f = _log_parts(x)
+def _logarithm(x: Reg, k: Reg, f: Reg, lost: Reg | None = None) -> Reg:
+    """From the parts of `x`, plus a tiny term that was `lost` in rounding it."""
     s = f / (f + 2)
     square = s * s
     ln2, rest = _pieces(LN2, x, 2)
-    small = _fma(s, _fma(square, _series("log", square), -f), k * rest)  # 2s = f - s f
+    low = k * rest if lost is None else _fma(k, rest, lost)
+    small = _fma(s, _fma(square, _series("log", square), -f), low)  # 2s = f - s f
     result = _fma(k, ln2, f + small)
     special = x.equals(0).choose(-math.inf, (x < 0).choose(math.nan, x))
     return ((x > 0) & (x < math.inf)).choose(result, special)
+
+
+def log(x: Reg) -> Reg:
+    return _logarithm(x, *_log_parts(x))
 
 
 def power(x: Reg, y: Reg) -> Reg:
@@ -180,9 +196,10 @@ def power(x: Reg, y: Reg) -> Reg:
 
 def log1p(x: Reg) -> Reg:
     total = x + 1
-    logarithm = log(total)
-    corrected = logarithm + (x - (total - 1)) / total  # for what the sum rounded away
-    return total.equals(1).choose(x, ((total > 0) & (x < math.inf)).choose(corrected, logarithm))
+    # The reciprocal is from the bits alone: within an eighth, and far closer near 1.
+    reciprocal = (x.same(1).bits_as("u") * 2 - _clamp(total, None, 1e30).bits_as("u")).bits_as("f")
+    lost = (x - (total - 1)) * reciprocal
+    return total.equals(1).choose(x, _logarithm(total, *_normal_parts(total), lost))
 
 
 def _wave(name: str, quarter_turns: int) -> Callable[[Reg], Reg]:
