@@ -7,6 +7,7 @@ import pytest
 
 import autograd as ag
 import nn
+from autograd.compiler.program import remembered
 from autograd.deferred.recorder import Recorder
 from tests.deferred.forcing import deferring, using
 
@@ -20,8 +21,9 @@ _STREAM_AT_START = ag.generator().bit_generator.state
 
 
 @pytest.fixture(autouse=True)
-def _noise():
-    """What a test draws, as its unseeded layers do, must not depend on the tests before it."""
+def _process():
+    """What a test draws or compiles must not depend on the tests before it."""
+    remembered.cache_clear()
     ag.generator().bit_generator.state = _STREAM_AT_START
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import os
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,7 +14,11 @@ from autograd.compiler.estimates import compiling_cost, work_of
 from autograd.compiler.replay import contiguous, replaying
 from autograd.compiler.roll import rolled
 from autograd.compiler.runtime.cpython import layout_is_known
-from autograd.tracing.graph import Graph, GuardFailed
+from autograd.control.description import Keyed
+from autograd.engine.operation import PRIMITIVES
+from autograd.tracing.graph import Graph, GuardFailed, guard
+
+LIGHT = 4 << 20  # bytes of a graph whose code is kept for an equal one
 
 
 class Code(NamedTuple):
@@ -87,9 +92,31 @@ class _Choice:
 
 
 def _compiled(graph: Graph) -> Code:
+    from autograd.compiler.codegen import llvm
+    from autograd.compiler.pipeline import compile_graph
+    from autograd.compiler.runtime.threads import thread_count
+
+    if _is_light(graph):
+        return remembered(Keyed(graph), llvm.current(), thread_count(), os.getpid())
+    return Code(*compile_graph(graph))
+
+
+@functools.lru_cache(maxsize=8)
+def remembered(keyed: Keyed, *_conditions: object) -> Code:
+    """Equal models, as in `best_of` or a cross-validation, each trace the same graph."""
     from autograd.compiler.pipeline import compile_graph
 
-    return Code(*compile_graph(graph))
+    return Code(*compile_graph(keyed.graph))
+
+
+def _is_light(graph: Graph) -> bool:
+    """Whether keeping it keeps neither large arrays nor a user's functions alive."""
+    steps = graph.steps
+    constants = [*[arg for step in steps for arg in step.args], *graph.outputs]
+    size = sum(x.nbytes for x in constants if type(x) is np.ndarray)
+    are_ours = all(PRIMITIVES.get(step.op.name) is step.op or step.op is guard for step in steps)
+    has_bodies = any(type(step.spec) is list for step in steps)
+    return are_ours and not has_bodies and size + 500 * len(steps) <= LIGHT
 
 
 @functools.cache
