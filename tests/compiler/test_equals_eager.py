@@ -67,7 +67,7 @@ def test_networks_are_native_throughout(each_width, sizes):
 
 
 def test_large_products_go_to_blas():
-    args, gradient = network(600, 300, 200, 4, np.float32), ag.grad(network_loss)
+    args, gradient = network(1100, 700, 700, 4, np.float32), ag.grad(network_loss)
     compiled = ag.jit(gradient)
     assert_trees_close(compiled(*args), gradient(*args), 1e-4)
     assert numpy_calls(*programs(compiled)) == ["matmul", "matmul"]

@@ -122,3 +122,64 @@ def test_a_solve_with_a_cholesky_factor_factorizes_nothing_again(part, solves):
     compiled = ag.jit(function)
     assert_trees_close(compiled(*args), function(*args), 1e-8)
     assert numpy_calls(programs(compiled)[0]) == ["cholesky", *["solve"] * solves]
+
+
+@pytest.mark.parametrize("ridge, solves", [(1e-3, 0), (1e-9, 2)])
+def test_a_constant_matrix_is_factorized_once_if_it_is_well_conditioned(ridge, solves):
+    x = np.linspace(0, 3, 40)
+    a = np.exp(-((x[:, None] - x - 0.1) ** 2)) + ridge * np.eye(40)
+    both = ag.jit(lambda b: (np.linalg.solve(a, b), np.linalg.solve(a.T, b)))
+    for matrix, y in zip((a, a.T), both(np.sin(x))):
+        assert np.abs(matrix @ y - np.sin(x)).max() <= 1e-15 * 40 * np.abs(y).max()
+    assert numpy_calls(programs(both)[0]) == ["solve"] * solves
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64])
+@pytest.mark.parametrize("shape, axis", [((3000,), 0), ((9, 20), 0), ((3, 11, 5), 1)])
+def test_a_running_sum_is_native(shape, axis, dtype):
+    x = (np.random.default_rng(0).normal(size=shape) * 9).astype(dtype)
+    program = compile_for(lambda x: np.cumsum(x, axis), x)
+    assert numpy_calls(program) == []
+    wide = np.promote_types(dtype, float) if shape[axis] > 1024 else dtype
+    np.testing.assert_array_equal(program(x)[0], np.cumsum(x, axis, wide).astype(dtype))
+
+
+def test_a_write_through_a_mask_is_native_and_follows_the_mask():
+    def loss(x):
+        y = x.copy()
+        y[y > 0] = y[y > 0] ** 3
+        return np.sum(y * X)
+
+    compiled = ag.jit(ag.grad(loss))
+    for x in X, X[::-1].copy(), -X, np.abs(X), X:  # as many true, fewer or more, and all
+        np.testing.assert_allclose(compiled(x), np.where(x > 0, 3 * x**2, 1) * X)
+    assert [numpy_calls(program) for program in programs(compiled)] == [[]] * 3
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, bool, np.int16])
+@pytest.mark.parametrize("shape", [(700, 2), (400, 3), (3, 400), (70, 37), (5, 9, 41), (6, 200)])
+def test_transposes_go_by_strips(each_width, shape, dtype):
+    x = (np.random.default_rng(0).normal(size=shape) * 1.5).round().astype(dtype)
+    other = x.T[::-1].copy()
+    program = compile_for(lambda x, y: (x.T, np.maximum(x.T, y), np.maximum(x, y.T)), x, other)
+    assert any(kernel.tile for kernel in kernels(program))
+    expected = x.T, np.maximum(x.T, other), np.maximum(x, other.T)
+    for found, wanted in zip(program(x, other), expected, strict=True):
+        np.testing.assert_array_equal(found, wanted)
+
+
+def test_a_product_is_made_in_the_shape_that_its_readers_see():
+    def taps(x, w):
+        y = (x @ w).reshape(40, 16, 3)
+        return y[..., 0] + y[..., 1] * y[..., 2]
+
+    w = np.tile(X[:24], 2) * np.arange(48)
+    program = compile_for(taps, X, w)
+    assert [kernel.shape for kernel in kernels(program) if kernel.summed] == [(40, 16, 3)]
+    np.testing.assert_allclose(program(X, w)[0], taps(X, w), rtol=1e-9)
+
+
+def test_an_equal_graph_is_compiled_once():
+    first, second, other = (compile_for(lambda x, c=c: np.exp(x) * c, X) for c in (2, 2, 3))
+    assert first.run is second.run
+    np.testing.assert_allclose(other(X)[0], np.exp(X) * 3)

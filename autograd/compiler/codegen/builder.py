@@ -122,12 +122,15 @@ class Reg:
             return self
         return self.code.emit(self.type.element, f"extractelement {self}, i32 {index}")
 
-    def shuffle(self, lanes: Sequence[int]) -> Reg:
+    def shuffle(self, lanes: Sequence[int], other: Reg | None = None) -> Reg:
+        """These lanes, where those of `other` are numbered on from this vector's."""
         if len(lanes) == 1:
             return self.lane(lanes[0])
+        if list(lanes) == list(range(self.type.lanes)):
+            return self
         order = f"<{len(lanes)} x i32> <{', '.join(f'i32 {lane}' for lane in lanes)}>"
         result = self.type._replace(lanes=len(lanes))
-        return self.code.emit(result, f"shufflevector {self}, {self.type} poison, {order}")
+        return self.code.emit(result, f"shufflevector {self}, {other or self}, {order}")
 
     def spread(self, lanes: int) -> Reg:
         """A scalar in every lane. A vector stays as it is."""

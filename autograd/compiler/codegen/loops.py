@@ -10,7 +10,7 @@ bytes into `slots[operands[2i]]`, so kernels that differ only in their operands 
 import functools
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
@@ -18,7 +18,8 @@ import numpy as np
 
 from autograd.compiler.codegen import operations
 from autograd.compiler.codegen.builder import I8, I64, POINTER, Code, Reg, Type
-from autograd.compiler.ir.kernels import LOAD, NUMBER, Access, Buffer, Kernel, Op, Store
+from autograd.compiler.codegen.shuffles import across_lanes, transposed
+from autograd.compiler.ir.kernels import LOAD, NUMBER, STRIP, Access, Buffer, Kernel, Op, Store
 
 Point = tuple[tuple[int, int], ...]  # for each loop of the tile, the distance from its start
 
@@ -201,23 +202,29 @@ class Emitter:
             return current.carried
 
         loops = sorted(summed, key=lambda loop: loop == kernel.vector)
-        if kernel.run:
-            sums = in_runs(loops, [code.number(0, start.type.like("f", 64))] * len(terms))
-        else:
+        most = math.prod(map(self._iterations, loops))
+        if not kernel.run or most <= kernel.run:
             sums = nest(loops, zeros)
+        elif most <= kernel.run + kernel.run**2 // 8:  # a few runs add little to the rounding
+            sums = in_runs(loops, zeros)
+        else:
+            sums = in_runs(loops, [code.number(0, start.type.like("f", 64))] * len(terms))
         self.known = outside
         for loop in summed:
             del self.counters[loop]
         join = operations.OPERATIONS[reduction.detail][2]
-        for at, point in enumerate(points):
-            total = functools.reduce(join, sums[at :: len(points)])
-            total = _across_lanes(join, total) if across else total
+        totals = [functools.reduce(join, sums[at :: len(points)]) for at in range(len(points))]
+        if across:
+            totals = across_lanes(join, totals, code.number(_identity(reduction), totals[0].type))
+        for point, total in zip(points, totals):
             self.known[reduction, point] = operations.cast(total, total.type.like(*start.type[:2]))
 
     def _iterations(self, loop: int) -> int:
         """The most terms that a summed loop adds to one register. A remainder goes by vectors."""
-        spans, rest = divmod(self.kernel.extents[loop], self._span(loop))
-        return spans + math.ceil(rest / self.kernel.lanes)
+        extent, length = self.kernel.extents[loop], self.kernel.length(loop)
+        longest = length + extent % length  # the last block takes what is left
+        ends = [divmod(n, self._span(loop)) for n in (length, longest)]
+        return max(spans + math.ceil(rest / self.kernel.lanes) for spans, rest in ends)
 
     def _add_terms(self, reduction: Op, terms: list[Point], sums: list[Reg]) -> list[Reg]:
         outside, self.known = self.known, dict(self.known)
@@ -293,22 +300,46 @@ class Emitter:
             return [address.at(min(0, step * (lanes - 1)), element)], step
         return [address.at(n * step, element) for n in range(lanes)], 0
 
+    def _strip(self, access: Access, point: Point) -> list[Point]:
+        """The points around this one that are adjacent in memory, where the lanes are not."""
+        loop = self.kernel.adjacent_loop(access)
+        if loop not in dict(point) or (span := self._span(loop)) == 1:
+            return []
+        first = max(0, min(dict(point)[loop] // STRIP * STRIP, span - STRIP))
+        distances = range(first, min(first + STRIP, span))
+        return [tuple([(k, d if k == loop else n) for k, n in point]) for d in distances]
+
     def _load(self, access: Access, point: Point, lanes: int) -> Reg:
-        addresses, step = self._addresses(access, point, lanes)
-        type = _stored(access)._replace(lanes=lanes if step else 1)
-        value = self.code.vector([address.load(type) for address in addresses])
-        value = value.shuffle(range(lanes)[::-1]) if step < 0 else value
+        if strip := self._strip(access, point):
+            if (access, point) not in self.known:
+                type = _stored(access)._replace(lanes=len(strip))
+                rows = [at.load(type) for at in self._addresses(access, strip[0], lanes)[0]]
+                self.known.update(zip([(access, each) for each in strip], transposed(rows)))
+            value = self.known[access, point]
+        else:
+            addresses, step = self._addresses(access, point, lanes)
+            type = _stored(access)._replace(lanes=lanes if step else 1)
+            value = self.code.vector([address.load(type) for address in addresses])
+            value = value.shuffle(range(lanes)[::-1]) if step < 0 else value
         return operations.cast(value, Type.of(access.buffer.dtype, lanes))
 
     def _store(self, store: Store, point: Point) -> None:
         access, kernel = store.access, self.kernel
         has_lanes = kernel.vector is not None and kernel.vector < len(access.window.shape)
         lanes = kernel.lanes if has_lanes else 1
+        stored = _stored(access)._replace(lanes=lanes)
+        if strip := self._strip(access, point):
+            if point == strip[-1]:
+                values = [self._value(store.op, each).spread(lanes) for each in strip]
+                rows = transposed([operations.cast(value, stored) for value in values])
+                for address, row in zip(self._addresses(access, strip[0], lanes)[0], rows):
+                    address.store(row)
+            return
         value = self._value(store.op, point).spread(lanes)
         if store.adds:
             before = self._load(access, point, lanes)
             value = before | value if value.type.kind == "b" else before + value
-        value = operations.cast(value, _stored(access)._replace(lanes=lanes))
+        value = operations.cast(value, stored)
         addresses, step = self._addresses(access, point, lanes)
         value = value.shuffle(range(lanes)[::-1]) if step < 0 else value
         for lane, address in enumerate(addresses):
@@ -327,13 +358,3 @@ def _identity(reduction: Op) -> float:
         return np.iinfo(dtype).min if ufunc is np.maximum else np.iinfo(dtype).max
     lowest, highest = (-np.inf, np.inf) if dtype.kind == "f" else (False, True)
     return lowest if ufunc is np.maximum else highest
-
-
-def _across_lanes(join: Callable[[Reg, Reg], Reg], vector: Reg) -> Reg:
-    odd_ones = []
-    while (lanes := vector.type.lanes) > 1:
-        half = lanes // 2
-        if lanes % 2:
-            odd_ones.append(vector.lane(lanes - 1))
-        vector = join(vector.shuffle(range(half)), vector.shuffle(range(half, 2 * half)))
-    return functools.reduce(join, odd_ones, vector)

@@ -15,6 +15,16 @@ from autograd.compiler.ir.tensors import Kind, Tensor
 from autograd.ops.shapes.reshaping import resized_axis
 
 LOAD, NUMBER, REDUCE = "load", "number", "reduce"
+STRIP = 4  # adjacent elements that each lane of a strided access takes at once
+CACHE_LINE = 64  # bytes
+
+
+def _padded(length: int, dtype: np.dtype) -> int:
+    """A length for rows that each start a cache line, and do not all compete for a few sets."""
+    lines = math.ceil(length * dtype.itemsize / CACHE_LINE)
+    if lines < 3:
+        return length
+    return (lines + (lines % 16 == 0)) * CACHE_LINE // dtype.itemsize
 
 
 @dataclass(eq=False)
@@ -34,9 +44,12 @@ class Buffer:
         return self.source.detail if self.source and self.source.kind is Kind.CONSTANT else None
 
     def stored_shape(self) -> Shape:
-        if self.block_axis is None:
-            return self.shape
-        return resized_axis(self.shape, self.block_axis, self.block_length)
+        shape = self.shape
+        if self.block_axis is not None:
+            shape = resized_axis(shape, self.block_axis, self.block_length)
+        if self.c_order or self.inner is None or len(shape) < 2:
+            return shape
+        return resized_axis(shape, self.inner, _padded(shape[self.inner], self.dtype))
 
     def strides(self) -> Shape:
         shape = self.stored_shape()
@@ -130,6 +143,14 @@ class Kernel:
     def length(self, loop: int) -> int:
         """The fewest iterations that a loop makes in one call."""
         return self.block_length if loop == self.split else self.extents[loop]
+
+    def adjacent_loop(self, access: Access) -> int | None:
+        """For an access that is strided across the lanes, an outer loop along which it is not."""
+        if self.vector is None or access.shift is not None or not access.step(self.vector):
+            return None
+        strides = access.placed().strides
+        loops = [loop for loop in range(len(self.shape)) if strides[loop] == 1]
+        return loops[0] if loops and abs(strides[self.vector]) > 1 else None
 
     def is_inner(self, store: Store) -> bool:
         return len(store.access.window.shape) > len(self.shape)

@@ -62,10 +62,7 @@ def _log_sum(x: Array, axis: tuple[int, ...], keepdims: bool, ufunc: np.ufunc) -
 
 
 def _cumsum(x: Any, axis: int, reverse: bool = False) -> Array:
-    n = x.shape[axis]
-    if n > 8:
-        raise NoLowering
-    counts = np.tri(n, dtype=bool)
+    counts = np.tri(x.shape[axis], dtype=bool)
     terms = np.where(counts.T if reverse else counts, np.moveaxis(x, axis, -1)[..., None, :], 0)
     return np.moveaxis(np.sum(terms, axis=-1), -1, axis)
 
@@ -87,20 +84,6 @@ def _triangular_inverse(a: Array) -> Array:
             [[first, np.zeros(first.shape, a.dtype)], [-second @ (below @ first), second]]
         )
     return inverse[..., 0, :n, :n]
-
-
-def solve_by_factor(lower: Array, b: Array, transposed: bool) -> Array:
-    """NumPy has no triangular solver, so its users hand a Cholesky factor to the general one."""
-    n, columns = b.shape[-2:]
-    if lower.ndim > 2 or b.ndim > 2 or not 0 < n <= LARGEST_TRIANGLE or columns > SMALL_MATRIX:
-        raise NoLowering
-    diagonal = np.diagonal(lower)[:, None]
-    # Whole columns, zeros and all, so that every step of the substitution is the same kernel.
-    multiples = np.where(np.eye(n, dtype=bool), 0, lower if transposed else lower.T)
-    multiples, x = multiples.astype(np.float64) / diagonal, b.T.astype(np.float64)  # as NumPy does
-    for k in reversed(range(n)) if transposed else range(n):
-        x = x - x[:, k, None] * multiples[k]
-    return (x.T / diagonal).astype(b.dtype)
 
 
 def _if_small(function: Expansion) -> Expansion:

@@ -102,7 +102,7 @@ class Parts:
             known.update(zip(self.early, run(self.early_graph, self.of_early)))
         given = [known[at] for at in (*motion.carries, *self.items, *self.constants)]
         starts = {at: make.tensor(known[at]) for at in motion.terms}
-        found = _repeated(make, self.loop, args[0], given)
+        found = repeated(make, self.loop, args[0], given)
         results: list[Any] = [None] * len(motion.loop.specs)
         for at, last in zip(motion.carries, found):
             results[at] = last
@@ -133,7 +133,7 @@ def _product(make: Lowering, a: Tensor, b: Tensor) -> Tensor:
     return make.reduce(np.add, factors, [2, 3])
 
 
-def _repeated(make: Lowering, loop: Loop, trips: Any, args: list[Any]) -> list[Tensor]:
+def repeated(make: Lowering, loop: Loop, trips: Any, args: list[Any]) -> list[Tensor]:
     if not loop.body.steps and not loop.body.outputs:
         return []
     tensors, inner = list(map(make.tensor, args)), type(make)()

@@ -25,28 +25,32 @@ from autograd.compiler.ir.tensors import (
     TensorArg,
     is_native,
 )
-from autograd.compiler.lower.expansions import EXPANSIONS, NoLowering, expanded, solve_by_factor
+from autograd.compiler.lower import solving
+from autograd.compiler.lower.expansions import EXPANSIONS, NoLowering, expanded
 from autograd.compiler.lower.liveness import live_in
 from autograd.compiler.lower.loops import lower_loop, lower_sized
 from autograd.compiler.lower.one_hot import select_in_place_of_sum
+from autograd.compiler.lower.refining import refine_products
+from autograd.compiler.lower.running import lower_nonzero, lower_running_sum
 from autograd.compiler.lower.simplify import Simplifier
 from autograd.compiler.lower.splitting import Splitter
 from autograd.engine.operation import PRIMITIVES, identity, pick, stop
 from autograd.engine.traits import Family
 from autograd.ops.elementwise import copies, selection, transcendental
 from autograd.ops.indexing import primitives
-from autograd.ops.linalg.factors import cholesky
 from autograd.ops.linalg.solving import solve
 from autograd.ops.products import matrices
 from autograd.ops.reductions import basic
+from autograd.ops.reductions.scans import running_sum
 from autograd.ops.shapes import joining, reshaping
 from autograd.tracing.graph import Graph, Slot, Spec, Step, guard
 from autograd.transforms.subroutine import again
 from autograd.util.arrays import is_complex
 from autograd.util.precision import loses_digits
 
-# From about this many multiplications in one matrix product, BLAS's cache blocking wins.
-BLAS_CROSSOVER = 1 << 25
+# From about this many multiplications in one product, BLAS's cache blocking wins, unless one of the
+# three matrices is small enough to stay in the cache.
+BLAS_CROSSOVER, CACHED_MATRIX = 1 << 29, 1 << 16
 
 _UFUNCS = {PRIMITIVES[f.__name__]: f for f in OPERATIONS if isinstance(f, np.ufunc)}
 _REDUCERS = {
@@ -70,6 +74,7 @@ def lower(graph: Graph) -> Lowered:
     operands = [TensorArg(tensor, spec.weak) for tensor, spec in zip(inputs, graph.inputs)]
     with np.errstate(all="ignore"):
         outputs = lowering.inline(graph, operands)
+    refine_products(lowering, [*outputs, *lowering.checks, *lowering.probes])
     return Lowered(inputs, outputs, list(dict.fromkeys(lowering.checks)), lowering.probes)
 
 
@@ -113,6 +118,7 @@ class Lowering(Simplifier):
         rule = _FAMILIES.get(step.op.family) if type(step.spec) is Spec else None
         if step.op in EXPANSIONS:
             rule = Lowering.expand
+        rule = _SPECIAL.get(step.op, rule)
         dtypes = [*[spec.dtype for spec in specs], *_dtypes(args)] if rule else []
         if type(step.spec) is Spec and any(map(is_complex, dtypes)):
             rule, dtypes = Lowering.split, []
@@ -151,9 +157,8 @@ class Lowering(Simplifier):
             raise NoLowering
         tensors = [self.tensor(arg, dtype) for arg in args]
         expansion, keywords = EXPANSIONS[step.op], step.kwargs
-        if step.op is solve and (factor := _cholesky_factor(tensors[0])):
-            expansion, keywords = solve_by_factor, {"transposed": factor is not tensors[0]}
-            tensors[0] = factor
+        if step.op is solve and (shortcut := solving.shortcut(self, *tensors)):
+            expansion, tensors, keywords = shortcut
         graph = expanded(expansion, tuple([x.shape for x in tensors]), dtype, **keywords)
         results = self.inline(graph, list(map(TensorArg, tensors)))
         return results if several else results[0]
@@ -270,7 +275,9 @@ class Lowering(Simplifier):
         if step.op is matrices.matmul:
             rows, inner, columns = *a.shape[-2:], b.shape[-1]
             rows *= math.prod(a.shape[:-2]) if len(b.shape) == 2 else 1
-            if rows * inner * columns >= BLAS_CROSSOVER and min(rows, inner, columns) >= 64:
+            least, middle, most = sorted([rows, inner, columns])
+            is_large = least >= 64 and least * middle > CACHED_MATRIX
+            if is_large and least * middle * most >= BLAS_CROSSOVER:
                 raise NoLowering
             a = self.reshape(a, (*a.shape[:-1], 1, inner))
             b = self.transpose(b, [*range(len(b.shape) - 2), -1, -2])
@@ -349,6 +356,7 @@ class Lowering(Simplifier):
         return self.map(WHERE, [in_range, position, zero], INDEX)
 
 
+_SPECIAL: dict[Any, Any] = {running_sum: lower_running_sum, primitives.nonzero: lower_nonzero}
 _FAMILIES: dict[Family, Any] = {
     Family.ELEMENTWISE: Lowering.elementwise,
     Family.REDUCTION: Lowering.reduction,
@@ -361,14 +369,6 @@ _FAMILIES: dict[Family, Any] = {
 
 def _identity(arg: object) -> object:
     return (type(arg), arg) if type(arg) in (TensorArg, int, bool, str) else id(arg)
-
-
-def _cholesky_factor(x: Tensor) -> Tensor | None:
-    """The lower Cholesky factor that `x` is, or is the transpose of."""
-    if x.kind is Kind.VIEW and len(x.shape) == 2 and x.detail == whole(x.shape).pick([1, 0]):
-        x = x.args[0] if x.args[0].shape == x.shape else x
-    is_factor = x.kind is Kind.CALL and x.detail.step.op is cholesky
-    return x if is_factor and not x.detail.step.kwargs["upper"] else None
 
 
 def _dtypes(args: Sequence[Argument]) -> list[np.dtype]:

@@ -137,6 +137,13 @@ def _call(pool_address: int) -> Code:
     pool, null = code.number(pool_address, POINTER), code.number(0, POINTER)
     address = code.python("PyTuple_GetItem", POINTER, owner, code.number(0))
     plan = code.python("PyLong_AsVoidPtr", POINTER, address)
+    with code.when(plan.word(Plan.TRIALS).differs(0)):
+        plan.at(Plan.COUNTDOWN, I64).store(left := plan.word(Plan.COUNTDOWN) - 1)
+        with code.when(left <= 0):
+            answer = code.python("PyObject_CallNoArgs", POINTER, plan.word(Plan.TRIALS, POINTER))
+            with code.when(answer.equals(null)):
+                code.leave(null)
+            code.python("Py_DecRef", None, answer)
     n_inputs, n_outputs = plan.word(Plan.N_INPUTS), plan.word(Plan.N_OUTPUTS)
     count = n_inputs + n_outputs + Slots.FIRST_ARRAY
     slots = code.emit(POINTER, f"alloca i64, {count}")
@@ -164,8 +171,8 @@ def _call(pool_address: int) -> Code:
         arrays.at(n_inputs + i.index, I64).store(array.at(_DATA).load(POINTER))
 
     # Each call has memory of its own, which is what makes it safe from several threads.
-    is_long = plan.word(Plan.THREADED).differs(0)
-    helpers = is_long.choose(pool.word(Pool.WORKERS), 0)
+    is_long = plan.word(Plan.LONG).differs(0)
+    helpers = plan.word(Plan.SHARES).differs(0).choose(pool.word(Pool.WORKERS), 0)
     shared, scratch = plan.word(Plan.SHARED), plan.word(Plan.SCRATCH)
     size = shared + scratch * (helpers + 1) + 64  # with room to skip the first word, and to align
     memory = code.call(Reg(code, POINTER, "@take_memory"), POINTER, pool, size)

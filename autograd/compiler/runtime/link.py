@@ -11,12 +11,15 @@ from autograd.compiler.codegen.llvm import Library, Machine
 from autograd.compiler.codegen.loops import Emitter, Place, describe
 from autograd.compiler.codegen.repetition import emit_loop
 from autograd.compiler.ir.kernels import Buffer, Kernel, LoopKernel
-from autograd.compiler.runtime.tables import Slots
+from autograd.compiler.runtime.sharing import Trials
+from autograd.compiler.runtime.tables import Plan, Slots
 from autograd.compiler.runtime.threads import shared_runtime
 from autograd.compiler.schedule import memory
 from autograd.compiler.schedule.blocking import Stage, form_stages
 from autograd.compiler.schedule.loops import schedule_body
 from autograd.compiler.schedule.vectorize import choose_tile, vectorize
+
+WORTH_THREADS = 250_000  # vector operations in a stage; with fewer, it depends on the machine
 
 
 class Segment(NamedTuple):
@@ -79,7 +82,7 @@ class Assembler:
             calls = []
             for name, operands in map(self.calls.__getitem__, stage.kernels):
                 calls.append((addresses[name], tables.add(list(map(locate, operands)))))
-            return [tables.add(calls), len(calls), *stage[1:]]
+            return [tables.add(calls), len(calls), *stage[1:4], stage.work > 0]
 
         def array_words(buffer: Buffer) -> list[int]:
             dtype, shape = buffer.dtype, buffer.shape
@@ -89,7 +92,7 @@ class Assembler:
             return [id(dtype), id(dtype.type), id(other), len(shape), tables.add(shape), unwrap]
 
         stages = _merge_unblocked(segment.stages)
-        threaded = any(stage.shared for stage in stages)
+        threaded = any(stage.work >= WORTH_THREADS for stage in stages)
         kernels = [kernel for stage in stages for kernel in stage.kernels]
         is_long = threaded or any(isinstance(k, LoopKernel) and k.may_be_long for k in kernels)
         plan = []
@@ -99,7 +102,11 @@ class Assembler:
         runtime = shared_runtime()
         if threaded:
             runtime.start_workers()
-        return runtime.function(tables.add([*plan, shared, scratch, is_long]), (tables, library))
+        words = np.array([*plan, shared, scratch, is_long, threaded, 0, 0], np.int64)
+        if not threaded and any(stage.work for stage in stages):
+            tables.kept.append(trials := Trials(words))
+            words[Plan.TRIALS] = id(trials)
+        return runtime.function(tables.keep(words), (tables, library))
 
 
 class Tables:

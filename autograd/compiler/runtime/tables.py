@@ -7,7 +7,9 @@ from enum import IntEnum
 from typing import Any
 
 Plan = IntEnum(
-    "Plan", "INPUTS N_INPUTS OUTPUTS N_OUTPUTS STAGES N_STAGES SHARED SCRATCH THREADED", start=0
+    "Plan",
+    "INPUTS N_INPUTS OUTPUTS N_OUTPUTS STAGES N_STAGES SHARED SCRATCH LONG SHARES TRIALS COUNTDOWN",
+    start=0,
 )
 Array = IntEnum("Array", "DTYPE SCALAR_TYPE OTHER_TYPE NDIM SHAPE UNWRAP", start=0)
 StageWord = IntEnum("StageWord", "CALLS N_CALLS BLOCKS LENGTH EXTENT SHARED", start=0)

@@ -18,15 +18,20 @@ from typing import NamedTuple
 from autograd.compiler.codegen.llvm import Machine
 from autograd.compiler.codegen.operations import cost
 from autograd.compiler.ir.kernels import LOAD, REDUCE, Access, Buffer, Kernel, Op, Store
-from autograd.compiler.ir.strides import Window, bounds, packed
+from autograd.compiler.ir.strides import Shape, Window, bounds, coordinates, packed
 from autograd.compiler.schedule.vectorize import choose_loop
 
-WORTH_SPLITTING = 60_000  # vector operations in a stage; about ten microseconds
-WORTH_SHARING = 250_000  # below this, moving the data between cores costs more than it saves
+WORTH_SPLITTING = 30_000  # vector operations in a stage; about five microseconds
 WORTH_LEADING = 4_000  # vector operations in the kernel that starts a stage
 BLOCK_BYTES = 96 * 1024  # well inside a core's own cache
-LARGEST_PART = 32768  # elements in a partial sum
-LOOKAHEAD = 64  # kernels
+LARGE_BYTES, FETCH = 512 * 1024, 6  # and the vector operations that one vector of it is worth
+ROWS_PER_FETCH = 128  # in a block that reads all of such an array
+THIN_BYTES = 256  # a shorter piece of a row wastes most of what the processor prefetches
+LARGEST_PART = 65536  # elements in a partial sum
+LOOKAHEAD = 256  # kernels
+FLAT = -1  # the one axis of a buffer in C order, taken as a flat array
+
+RowSteps = frozenset[tuple[int, int]]
 
 
 class Stage(NamedTuple):
@@ -36,15 +41,15 @@ class Stage(NamedTuple):
     blocks: int = 1
     length: int = 0
     extent: int = 0
-    shared: bool = False  # among the threads
+    work: float = 0  # vector operations, if it has blocks to share among threads
 
 
 class Split(NamedTuple):
-    """A loop to cut, with the `_row_step` of each load and store along it."""
+    """A loop to cut, with the `_row_steps` of each load and store along it."""
 
     loop: int
-    loads: list[tuple[Buffer, tuple[int, int] | None]]
-    stores: list[tuple[Buffer, tuple[int, int] | None]]
+    loads: list[tuple[Buffer, RowSteps]]
+    stores: list[tuple[Buffer, RowSteps]]
 
 
 class Candidate:
@@ -67,7 +72,7 @@ class Candidate:
         loops = kernel.extents if math.prod(kernel.shape) <= largest else kernel.shape
         for loop, extent in enumerate(() if kernel.serial else loops):
             if extent > 1 and _can_cut(kernel, loop):
-                sides = [[(a.buffer, _row_step(a, loop)) for a in side] for side in self._accesses]
+                sides = [[(a.buffer, _row_steps(a, loop)) for a in side] for side in self._accesses]
                 found[extent].append(Split(loop, *sides))
         return dict(found)
 
@@ -83,6 +88,9 @@ def _work(kernel: Kernel) -> float:
     """Roughly how many vector instructions a kernel runs."""
     outer_iterations, inner_iterations = math.prod(kernel.shape), math.prod(kernel.extents)
     total = outer_iterations * len(kernel.stores)
+    # An array that does not fit in the cache takes longer to fetch than most kernels to compute.
+    large = {a.buffer: a.window.size for a in kernel.accesses() if a.buffer.nbytes > LARGE_BYTES}
+    total += FETCH * sum(min(size, math.prod(buffer.shape)) for buffer, size in large.items())
     for op in kernel.ops:
         if op in kernel.inner_ops:
             total += inner_iterations * cost(op.what) * (op.what is not LOAD)
@@ -107,7 +115,7 @@ def form_stages(kernels: list[Kernel], visible: set[Buffer], machine: Machine) -
         if not groups:
             stages.append(Stage([leader.kernel]))
             continue
-        best = max(groups, key=Group.merit)
+        best = max(groups, key=lambda group: group.merit(machine))
         before, after = best.left_out()
         for _ in ahead:
             waiting.popleft()
@@ -116,30 +124,37 @@ def form_stages(kernels: list[Kernel], visible: set[Buffer], machine: Machine) -
         kept_whole = {buffer for candidate in before for buffer in candidate.writes}
         stages += form_stages(early, kept_whole, machine)
         stage, totals = best.finish(readers, visible, machine)
-        stages += [stage, *[Stage([total]) for total in totals]]
+        stages.append(stage)
+        waiting.extendleft(map(Candidate, reversed(totals)))
     return stages
 
 
-def _row_step(access: Access, loop: int) -> tuple[int, int] | None:
-    """The axis and stride by which each iteration of `loop` keeps to its own part of the buffer."""
+def _row_steps(access: Access, loop: int) -> RowSteps:
+    """The axes and strides by which each iteration of `loop` keeps to its part of the buffer."""
     if access.shift is not None or not access.step(loop):
-        return None
-    return _own_axis((access.window,) if access.buffer.c_order else access.along() or (), loop)
+        return frozenset()
+    return _own_axes(access.window, access.buffer.shape, access.buffer.c_order, loop)
 
 
 @functools.lru_cache(maxsize=4096)
-def _own_axis(along: tuple[Window, ...], loop: int) -> tuple[int, int] | None:
-    for axis, part in enumerate(along):
-        others = part.pick([k for k in range(len(part.shape)) if k != loop])
-        if bounds(others)[1] < part.strides[loop]:
-            return axis, part.strides[loop]
-    return None
+def _own_axes(whole: Window, shape: Shape, is_flat: bool, loop: int) -> RowSteps:
+    parts = dict(enumerate(coordinates(whole, shape) or ())) | ({FLAT: whole} if is_flat else {})
+    others = [k for k in range(len(whole.shape)) if k != loop]
+    steps = [(axis, part.strides[loop], part.pick(others)) for axis, part in parts.items()]
+    return frozenset([(axis, step) for axis, step, rest in steps if bounds(rest)[1] < step])
 
 
 def _interleaves(kernel: Kernel, loop: int) -> bool:
     """Whether the blocks of a result would be thin strips, which caches handle badly."""
     places = [store.access for store in kernel.stores if store.access.buffer.c_order]
     return any(0 < access.step(loop) < max(access.window.strides, default=0) for access in places)
+
+
+def _is_thin(kernel: Kernel, loop: int, length: int) -> bool:
+    """Whether blocks of this length would take a little from every row of a large array."""
+    large = [a for a in kernel.accesses() if a.buffer.c_order and a.buffer.nbytes > LARGE_BYTES]
+    strips = [a for a in large if 0 < a.step(loop) < max(a.window.strides)]
+    return any(a.step(loop) * length * a.buffer.dtype.itemsize < THIN_BYTES for a in strips)
 
 
 def _cuts_badly(kernel: Kernel, loop: int) -> bool:
@@ -162,7 +177,8 @@ class Group:
         self.members: dict[Kernel, int] = {}
         self.before: list[Candidate] = []
         self.after: list[Candidate] = []
-        self.written: dict[Buffer, tuple[int, int] | None] = {}
+        self.written: dict[Buffer, RowSteps] = {}
+        self.works: list[float] = []  # of each member
         self.work = 0.0
         self.join(leader, split)
         postponed: set[Buffer] = set()
@@ -186,8 +202,7 @@ class Group:
         if should_lead and math.prod(kernel.shape) > 1024 * self.extent:
             return None
         for split in candidate.splits.get(self.extent, ()):
-            steps = [(step, written[buffer]) for buffer, step in split.loads if buffer in written]
-            fits = all(step is not None and step == theirs for step, theirs in steps)
+            fits = all(steps & written[b] for b, steps in split.loads if b in written)
             if fits and not (should_lead and _cuts_badly(kernel, split.loop)):
                 return split
         return None
@@ -195,8 +210,9 @@ class Group:
     def join(self, candidate: Candidate, split: Split) -> None:
         self.members[candidate.kernel] = split.loop
         self.work += candidate.work
-        for buffer, step in split.stores:
-            self.written[buffer] = step if self.written.get(buffer, step) == step else None
+        self.works.append(candidate.work)
+        for buffer, steps in split.stores:
+            self.written[buffer] = steps & self.written.get(buffer, steps)
 
     def left_out(self) -> tuple[list[Candidate], list[Candidate]]:
         """What must run first, since a member needs it, and the rest, for later groups."""
@@ -210,11 +226,15 @@ class Group:
                 late.append(candidate)
         return early[::-1], late[::-1] + self.after
 
-    def merit(self) -> tuple[float, ...]:
+    def merit(self, machine: Machine) -> tuple[float, ...]:
         is_outer = [loop < len(kernel.shape) for kernel, loop in self.members.items()]
         across = [loop == kernel.vector for kernel, loop in self.members.items()]
         interleave = any(_interleaves(*member) for member in self.members.items())
-        return min(self.extent, 8), self.work / (2 if interleave else 1), is_outer[0], not across[0]
+        length = self.block_length(machine)
+        thin = [_is_thin(kernel, loop, length) for kernel, loop in self.members.items()]
+        work = sum(work / (8 if is_thin else 1) for work, is_thin in zip(self.works, thin))
+        work /= 16 if 2 * sum(thin) > len(thin) else 2 if interleave else 1
+        return min(self.extent, 8), work, is_outer[0], not across[0]
 
     def block_length(self, machine: Machine) -> int:
         """Short enough for the cache and for several threads, or 0 if no length serves."""
@@ -223,7 +243,13 @@ class Group:
             if loop == kernel.vector:
                 unit = max(unit, 2 * kernel.lanes)
             if loop >= len(kernel.shape):  # a partial sum should cover a fair number of terms
-                least = max(least, 64 * kernel.extents[loop] // math.prod(kernel.summed))
+                terms = 128 if math.prod(kernel.shape) >= 2048 else 64
+                terms = min(terms, max(64, math.prod(kernel.summed) // 4))
+                least = max(least, terms * kernel.extents[loop] // math.prod(kernel.summed))
+            elif any(a.buffer.nbytes > LARGE_BYTES and not a.step(loop) for a in kernel.loads()):
+                enough = ROWS_PER_FETCH * self.extent // math.prod(kernel.shape[: loop + 1])
+                unit = max(unit, 8 * (enough >= 8))
+                least = max(least, min(enough, self.extent // 4))
             elif kernel.reduction and math.prod(kernel.shape) // self.extent < 1024:
                 unit = max(unit, 4)  # room for a tile
         if self.extent < max(least, 2 * unit):
@@ -247,10 +273,10 @@ class Group:
         length = self.block_length(machine)
         blocks = self.extent // length
         inside = Counter(access.buffer for kernel in self.members for access in kernel.accesses())
-        for buffer, step in self.written.items():
+        for buffer, steps in self.written.items():
             is_private = inside[buffer] == readers[buffer] and buffer not in visible
-            if is_private and step and step[1] == 1 and not buffer.c_order:
-                buffer.block_axis = step[0]
+            if is_private and not buffer.c_order and (axes := [k for k, n in steps if n == 1]):
+                buffer.block_axis = axes[0]
                 buffer.block_length = self.extent - (blocks - 1) * length
         kernels, totals = [], []
         for kernel, loop in self.members.items():
@@ -259,7 +285,7 @@ class Group:
                 kernel, total = _sum_in_two_levels(kernel, blocks, machine)
                 totals.append(total)
             kernels.append(kernel)
-        return Stage(kernels, blocks, length, self.extent, self.work >= WORTH_SHARING), totals
+        return Stage(kernels, blocks, length, self.extent, self.work), totals
 
 
 def _sum_in_two_levels(kernel: Kernel, blocks: int, machine: Machine) -> tuple[Kernel, Kernel]:

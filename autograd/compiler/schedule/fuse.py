@@ -89,6 +89,7 @@ class Fusion:
         self.writes: dict[Kernel, list[tuple[Tensor, Window, Buffer, Window]]] = defaultdict(list)
         self.scatters: dict[Kernel, Tensor] = {}
         self.spent: dict[Kernel, int] = defaultdict(int)
+        self.overwritten = {t.args[0]: t.order for t in tensors if t.kind is Kind.SCATTER}
         self.recomputable = _recomputable(tensors)
 
     def output(self, tensor: Tensor) -> Buffer:
@@ -159,7 +160,8 @@ class Fusion:
 
     def assemble(self, tensor: Tensor, uses: list[Use], targets: list[Target]) -> None:
         """Each piece is written straight into its place."""
-        for target in self.with_home(tensor, uses, targets, c_order=True):
+        is_in_crumbs = 4 * max(piece.size for piece in tensor.args) < tensor.size
+        for target in self.with_home(tensor, uses, targets, c_order=is_in_crumbs):
             for corner, piece in zip(tensor.detail, tensor.args):
                 part = target.window.box(corner, piece.shape)
                 self.targets[piece].append(target._replace(window=part))
@@ -226,6 +228,8 @@ class Fusion:
     def fits(self, tensor: Tensor, kernel: Kernel, at: Window) -> bool:
         if self.spent[kernel] >= BUDGET or coordinates(at, tensor.shape) is None:
             return False
+        if tensor.kind is Kind.GATHER:  # after a write to its source, that would need a copy
+            return not tensor.order < self.overwritten.get(tensor.args[0], -1) <= kernel.position
         if tensor.kind is not Kind.REDUCE:
             return True
         # A product repeats what follows it for each register of its tile.

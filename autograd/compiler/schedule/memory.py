@@ -3,9 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from autograd.compiler.ir.kernels import Buffer
-
-CACHE_LINE = 64
+from autograd.compiler.ir.kernels import CACHE_LINE, Buffer
 
 
 def plan(periods: Sequence[Sequence[Buffer]]) -> tuple[dict[Buffer, int], int]:

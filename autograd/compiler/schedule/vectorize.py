@@ -16,12 +16,23 @@ from typing import Any
 
 from autograd.compiler.codegen.llvm import Machine
 from autograd.compiler.codegen.operations import cost
-from autograd.compiler.ir.kernels import LOAD, NUMBER, REDUCE, Access, Buffer, Kernel, Op, Store
+from autograd.compiler.ir.kernels import (
+    LOAD,
+    NUMBER,
+    REDUCE,
+    STRIP,
+    Access,
+    Buffer,
+    Kernel,
+    Op,
+    Store,
+)
 from autograd.compiler.ir.strides import Window, packed, whole
 
 Tile = tuple[tuple[int, int], ...]  # loops, each with how many of its iterations run at once
 Packs = dict[tuple[Buffer, Window], Any]  # the copy of each strided operand; None in a trial
 LATENCY = 9  # independent sums that it takes to keep the multipliers busy
+BLOCK_TERMS = 128  # in one block of a long sum, typically
 CACHE_WAY = 4096  # bytes; addresses so far apart compete for the same few lines
 
 
@@ -94,8 +105,9 @@ def choose_loop(
             scattered = _is_placed(store.access) and _is_strided(store.access, loop)
             iterations = inner_iterations if kernel.is_inner(store) else outer_iterations
             total += iterations * (3 * lanes if scattered else 1 if lanes == width else 2)
-        if loop >= len(kernel.shape):  # each sum ends by adding up its lanes
-            total += outer_iterations * 2 * math.log2(lanes)
+        if loop >= len(kernel.shape):  # each sum adds up its lanes, and a long one for each block
+            blocks = math.prod(kernel.summed) // BLOCK_TERMS
+            total += outer_iterations * max(2 * math.log2(lanes), 6 * blocks)
         return total
 
     costs = {loop: cycles(loop) for loop in reversed(loops)}
@@ -103,8 +115,10 @@ def choose_loop(
     kernel.vector = min(weighted, key=weighted.__getitem__)
     kernel.lanes = min(width, kernel.extents[kernel.vector])
     for store in kernel.stores:
-        if not _is_placed(store.access):
-            store.access.buffer.inner = _axis_along(store.access, kernel.vector)
+        access = store.access
+        is_border = 4 * access.window.size < math.prod(access.buffer.shape)
+        if not _is_placed(access) and not is_border:
+            access.buffer.inner = _axis_along(access, kernel.vector)
     return costs[kernel.vector]
 
 
@@ -150,17 +164,25 @@ def _distinct(access: Access, loop: int) -> Window:
 
 
 def _worth_packing(kernel: Kernel, packs: Packs) -> Iterator[tuple[Op, Any]]:
-    """The loads that read the same elements again and again with a stride, and what they read."""
+    """The loads that keep reading the same elements in a slow layout, and what they read."""
     loop = kernel.vector
     for op in kernel.ops:
-        if loop is not None and op.what is LOAD and not op.args and _is_strided(op.detail, loop):
-            key = (op.detail.buffer, _distinct(op.detail, loop))
-            if key in packs or op.detail.window.size >= 2 * key[1].size:
+        if loop is not None and loop in op.loops and op.what is LOAD and not op.args:
+            reuse = 2 if _is_strided(op.detail, loop) else 64 if _thrashes(kernel, op) else 0
+            key = (op.detail.buffer, _distinct(op.detail, loop)) if reuse else None
+            if key and (key in packs or op.detail.window.size >= reuse * key[1].size):
                 yield op, key
 
 
+def _thrashes(kernel: Kernel, load: Op) -> bool:
+    """Whether a long sum steps through rows that all fall on the same few sets of the cache."""
+    steps = [stride * load.dtype.itemsize for stride in load.detail.placed().strides]
+    summed = zip(kernel.summed, steps[len(kernel.shape) :])
+    return any(not step % 1024 and n * step >= 1 << 17 for n, step in summed)
+
+
 def _pack_operands(kernel: Kernel, packs: Packs) -> Iterator[Kernel]:
-    """Copy such operands into a layout with no stride."""
+    """Copy such operands into a layout with no stride, and with padded rows."""
     for op, key in _worth_packing(kernel, packs):
         access, distinct = op.detail, key[1]
         if key not in packs:
@@ -174,7 +196,12 @@ def _pack_operands(kernel: Kernel, packs: Packs) -> Iterator[Kernel]:
 
 def choose_tile(kernel: Kernel, machine: Machine) -> None:
     """Keep as many sums in registers as fit, shaped so that they share the most loads."""
-    if kernel.vector is None or kernel.reduction is None:
+    if kernel.vector is None:
+        return
+    if kernel.reduction is None:
+        loops = Counter(k for k in map(kernel.adjacent_loop, kernel.accesses()) if k is not None)
+        if math.prod(kernel.shape) >= 1024:
+            kernel.tile = {loop: STRIP for loop, _ in loops.most_common(1)}
         return
     inner = [op for op in kernel.ops if op in kernel.inner_ops]
     lengths = tuple(map(kernel.length, range(len(kernel.extents))))

@@ -6,6 +6,7 @@ a template in the keyword `index` with `ARRAY` where each array goes.
 
 import enum
 import functools
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -123,8 +124,17 @@ def _assigned_rule(g: Any, _out: Any, _new: Any, _x: Array, *arrays: Array, inde
     # Where an index repeats, NumPy keeps the last write alone.
     layout = Layout.of(index, _x.ndim)
     sizes = blank(_x.shape)[layout.basic].shape
-    kept = last_writes(*arrays, sizes=tuple([sizes[axis] for axis in layout.axes]))
+    kept = _are_last(arrays, tuple([sizes[axis] for axis in layout.axes]))
     return np.where(kept.reshape(kept.shape + (1,) * (part.ndim - kept.ndim - layout.at)), part, 0)
+
+
+def _are_last(arrays: tuple[Array, ...], sizes: tuple[int, ...]) -> Array:
+    shape = np.broadcast_shapes(*map(shape_of, arrays))
+    if math.prod(sizes) > 16 * math.prod(shape):  # then a sort takes less than a table of places
+        return last_writes(*arrays, sizes=sizes)
+    turns, index = np.arange(math.prod(shape)).reshape(shape), (ARRAY,) * len(arrays)
+    table = assign(turns, np.zeros(sizes, turns.dtype), *arrays, index=index)
+    return take(table, *arrays, index=index) == turns
 
 
 def _last_writes(*arrays: np.ndarray, sizes: tuple[int, ...]) -> Array:
