@@ -13,6 +13,7 @@ from workloads import ROWS
 
 SAMPLE_SECONDS = 0.002  # quick calls are timed many together, so that the clock costs nothing
 LEAST_SAMPLES = 5
+LONG_CALL = 0.7  # seconds; a call that takes longer is timed once, after the first
 CHECKED_STEPS = 5  # of training, where each loss depends on all the gradients and updates so far
 TOLERANCE = {"float32": 1e-4, "float64": 1e-10}  # as a share of an array's largest entry
 
@@ -65,11 +66,16 @@ def measure(ways, references, seconds, warm_up, tolerance=None):
             first = time.perf_counter() - start
             check(result, references[0], tolerance)
             for reference in references[1:]:  # later calls take another path than the first
-                check(function(*arguments), reference, tolerance)
+                start = time.perf_counter()
+                result = function(*arguments)
+                later = time.perf_counter() - start
+                check(result, reference, tolerance)
             is_warmed = warm_up(function, arguments)
             if is_warmed and references[0] == references[1]:
                 check(function(*arguments), references[0], tolerance)
-            timings.append((median_seconds(function, arguments, seconds), first))
+            if is_warmed or later < LONG_CALL:
+                later = median_seconds(function, arguments, seconds)
+            timings.append((later, first))
         except Exception as error:
             lines = str(error).strip().splitlines() or [""]
             failures.append((type(error).__name__, lines[0]))

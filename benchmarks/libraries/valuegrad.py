@@ -12,7 +12,7 @@ from models import FIT_RATE, FIT_STEPS, STRENGTH
 
 import autograd as ag
 import nn
-from autograd.compiler.program import Program
+from autograd.compiler.program import Program, remembered
 from autograd.deferred.recorder import THREAD, Recorder
 from autograd.scipy import stats
 
@@ -131,6 +131,7 @@ def warm_up(form, function, arguments):
 def ways(form, row):
     THREAD.recorder.set_patience(0)
     THREAD.recorder = Recorder()  # no row may inherit another's programs
+    remembered.cache_clear()
     if form.startswith("eager "):
         yield from [(ag.eager()(f), args) for f, args in ways(form.removeprefix("eager "), row)]
         return
@@ -174,6 +175,7 @@ def through_fit(row, weights, X, T):
     }
 
     def train(X, t):
+        remembered.cache_clear()  # every call compiles
         model = nn.MLP(sizes, getattr(nn, activation, np.tanh), dtype=X.dtype)
         for parameter, weight in zip(model.parameters(), weights):
             parameter.data = weight

@@ -25,6 +25,13 @@ class Weighted(NamedTuple):
     relative: Any  # to the mean weight in the data set
 
 
+class Ungathered(NamedTuple):
+    """Takes the place of a batch's inputs. A compiled step gathers them itself, on all its cores."""
+
+    inputs: Tree
+    rows: np.ndarray
+
+
 class Selected:
     """Some rows of a memory-mapped array, which are read only when they are asked for."""
 
@@ -68,13 +75,21 @@ def is_mapped(array: object) -> bool:
     return isinstance(array, mmap.mmap | Selected)
 
 
-def shuffled(X: Tree, t: Tree, size: int, rng: np.random.Generator) -> Batches:
-    """Every example once, in batches of `size` and a last one of the rest."""
+def shuffled(X: Tree, t: Tree, size: int, rng: np.random.Generator, may_put_off: bool) -> Batches:
+    """Every example once, in batches of `size` and a last one of the rest.
+
+    If `may_put_off`, large batches of inputs that compiled code can read come `Ungathered`.
+    """
     count = count_of(X)
     if size >= count:
         yield X, t
         return
     order = rng.permutation(count)
+    is_readable = all(type(x) is np.ndarray and x.flags.carray for x in ag.leaves(X))
+    if may_put_off and is_readable and size > rows_in(CACHED_BYTES, X):
+        for rows in np.split(order, range(size, count, size)):
+            yield Ungathered(X, rows), rows_of(t, rows)
+        return
     # Small batches are gathered many at a time.
     block = size * max(1, min(rows_in(CACHED_BYTES, X), rows_in(CACHED_BYTES, t)) // size)
     for first in range(0, count, block):

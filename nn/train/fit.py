@@ -186,7 +186,7 @@ def fit(
             if isinstance(optimizer, Optimizer):
                 descent = Descent(run, objective, optimizer, size, compile and not in_pieces)
                 for _ in range(remaining):
-                    batches = shuffled(X, t, size, run.rng)
+                    batches = shuffled(X, t, size, run.rng, may_put_off=augment is None)
                     if augment is not None:
                         batches = augmented(batches, augment_now, run.rng)
                     with ag.noise(run.rng):

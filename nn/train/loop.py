@@ -13,7 +13,7 @@ import autograd as ag
 from nn._arguments import Tree, Weights, is_complex
 from nn.optimizers.scipy import Minimizer, Newton
 from nn.optimizers.stepwise import Optimizer
-from nn.train.batches import Batches, count_of
+from nn.train.batches import Batches, Ungathered, count_of, rows_of
 from nn.train.full_batch import FullBatch
 from nn.train.history import Run
 from nn.train.objective import Objective
@@ -34,6 +34,7 @@ class Descent:
         rule.rate = 0.0
 
         def step(weights: Tree, state: Tree, rate: float, X: Tree, t: Tree) -> Tree:
+            X = rows_of(*X) if type(X) is Ungathered else X
             differentiated = ag.value_and_grad(objective.in_training, has_aux=True)
             (value, buffers), gradient = differentiated(weights, X, t)
             weights, state = rule.update(weights, gradient, state, rate)
@@ -54,7 +55,7 @@ class Descent:
         run, total, start = self.run, 0.0, self.run.weights
         count = 0
         for X, t in batches:
-            size = count_of(X)
+            size = count_of(t)
             value, weights, run.state = self.step_on(pieces) if pieces else self.step(X, t, size)
             run.steps += 1
             if not math.isfinite(value):
