@@ -30,7 +30,7 @@ from autograd.compiler.lower.expansions import EXPANSIONS, NoLowering, expanded
 from autograd.compiler.lower.liveness import live_in
 from autograd.compiler.lower.loops import lower_loop, lower_sized
 from autograd.compiler.lower.one_hot import select_in_place_of_sum
-from autograd.compiler.lower.refining import refine_products
+from autograd.compiler.lower.refining import refine
 from autograd.compiler.lower.running import lower_nonzero, lower_running_sum
 from autograd.compiler.lower.simplify import Simplifier
 from autograd.compiler.lower.splitting import Splitter
@@ -74,7 +74,7 @@ def lower(graph: Graph) -> Lowered:
     operands = [TensorArg(tensor, spec.weak) for tensor, spec in zip(inputs, graph.inputs)]
     with np.errstate(all="ignore"):
         outputs = lowering.inline(graph, operands)
-    refine_products(lowering, [*outputs, *lowering.checks, *lowering.probes])
+        refine(lowering, [*outputs, *lowering.checks, *lowering.probes])
     return Lowered(inputs, outputs, list(dict.fromkeys(lowering.checks)), lowering.probes)
 
 

@@ -1,34 +1,53 @@
-"""Computing a product in the finer shape that all its readers see it in.
-
-    y = a @ b;  y.reshape(n, 16, 3)[..., 0]   ->   y[n, 16, 3] = Σ a b
-
-Its readers can then run their vectors along an axis that the product has stored innermost.
-"""
+"""Rewrites that depend on all the readers of a tensor, and so come once lowering is over."""
 
 import itertools
 from collections import defaultdict
 
+import numpy as np
+
 from autograd.compiler.ir.strides import Shape
 from autograd.compiler.ir.tensors import Kind, Reduction, Tensor
-from autograd.compiler.lower.simplify import Simplifier
+from autograd.compiler.lower.simplify import Simplifier, as_numpy, in_numpy
 from autograd.tracing.graph import ancestors
 
 SHORT = 8  # an axis with fewer elements leaves most of a vector empty
+LARGEST_FOLD = 1 << 18  # elements
 
 
-def refine_products(make: Simplifier, roots: list[Tensor]) -> None:
+def refine(make: Simplifier, roots: list[Tensor]) -> None:
     readers: dict[Tensor, list[Tensor]] = defaultdict(list)
     for tensor in ancestors(roots, links="args"):
         for arg in tensor.args:
-            if arg.kind is Kind.REDUCE and len(arg.args) == 2:
-                readers[arg].append(tensor)
-    for product in sorted(readers.keys() - set(roots), key=lambda product: product.order):
-        views = readers[product]
-        are_views = all(view.kind is Kind.VIEW for view in views)
-        if are_views and (parts := _finer_last_axis(product, views)):
-            finer = _refined(make, product, parts)
-            for view in views:
-                view.args = (finer,)
+            readers[arg].append(tensor)
+    for tensor in sorted(readers.keys() - set(roots), key=lambda tensor: tensor.order):
+        views = [reader for reader in readers[tensor] if reader.kind is Kind.VIEW]
+        if tensor.kind is Kind.MAP and any(view.detail.repeats for view in views):
+            _fold(tensor)
+        elif tensor.kind is Kind.REDUCE and len(tensor.args) == 2 and views == readers[tensor]:
+            _split_last_axis(make, tensor, views)
+
+
+def _fold(tensor: Tensor) -> None:
+    """Work out now what every call would store, such as the seeds of a Jacobian."""
+    if tensor.size <= LARGEST_FOLD and (numbers := _numbers(tensor, depth=3)) is not None:
+        tensor.kind, tensor.args, tensor.detail = Kind.CONSTANT, (), np.array(numbers, order="C")
+
+
+def _numbers(x: Tensor, depth: int) -> np.ndarray | None:
+    if x.base.kind in (Kind.FILL, Kind.CONSTANT):
+        return as_numpy(x)
+    if x.kind is not Kind.MAP or not depth:
+        return None
+    function, args = in_numpy(x.detail, x.dtype), [_numbers(arg, depth - 1) for arg in x.args]
+    return function(*args) if function and all(arg is not None for arg in args) else None
+
+
+def _split_last_axis(make: Simplifier, product: Tensor, views: list[Tensor]) -> None:
+    """`(a @ b).reshape(n, 16, 3)[..., 0]` can then have its vectors along the 16."""
+    if parts := _finer_last_axis(product, views):
+        finer = _refined(make, product, parts)
+        for view in views:
+            view.args = (finer,)
 
 
 def _finer_last_axis(product: Tensor, views: list[Tensor]) -> Shape | None:

@@ -135,9 +135,7 @@ class Simplifier:
         if core != shape:
             parts = [self.box(arg, (0,) * len(shape), core) for arg in args]
             return self.broadcast(self.map(op, parts, dtype), shape)
-        if _is_worth_folding(args) and (isinstance(op, np.ufunc) or op in (CAST, WHERE)):
-            named = {CAST: lambda x: x.astype(dtype), WHERE: np.where}
-            function: Any = named[op] if isinstance(op, str) else op
+        if _is_worth_folding(args) and (function := in_numpy(op, dtype)):
             return self.constant(np.asarray(function(*map(as_numpy, args))))
         if finer := _finer_axes(args):
             fine = tuple(itertools.chain(*finer))
@@ -238,6 +236,12 @@ class Simplifier:
 
 def is_map(x: Tensor, op: np.ufunc | str) -> bool:
     return x.kind is Kind.MAP and x.detail is op
+
+
+def in_numpy(op: np.ufunc | str, dtype: np.dtype) -> Any:
+    """The function for a map, if NumPy has one."""
+    named = {CAST: lambda x: x.astype(dtype), WHERE: np.where}
+    return named.get(op) if isinstance(op, str) else op
 
 
 def _varies(x: Tensor, axis: int) -> bool:

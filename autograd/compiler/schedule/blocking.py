@@ -232,9 +232,9 @@ class Group:
         interleave = any(_interleaves(*member) for member in self.members.items())
         length = self.block_length(machine)
         thin = [_is_thin(kernel, loop, length) for kernel, loop in self.members.items()]
-        work = sum(work / (8 if is_thin else 1) for work, is_thin in zip(self.works, thin))
-        work /= 16 if 2 * sum(thin) > len(thin) else 2 if interleave else 1
-        return min(self.extent, 8), work, is_outer[0], not across[0]
+        is_wide = 3 * sum(itertools.compress(self.works, thin)) < self.work
+        work = self.work / (2 if interleave else 1)
+        return min(self.extent, 8), is_wide, work, is_outer[0], not across[0]
 
     def block_length(self, machine: Machine) -> int:
         """Short enough for the cache and for several threads, or 0 if no length serves."""

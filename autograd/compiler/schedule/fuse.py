@@ -53,10 +53,10 @@ class Fused(NamedTuple):
         return [self.buffers[arg.base] for arg in call.args]
 
 
-def fuse(lowered: Lowered) -> Fused:
+def fuse(lowered: Lowered, is_body: bool = False) -> Fused:
     roots = [*lowered.inputs, *lowered.outputs, *lowered.checks, *lowered.probes]
     tensors = ancestors(roots, links="args")  # the rest is dead code
-    fusion = Fusion(tensors)
+    fusion = Fusion(tensors, is_body)
     outputs = [fusion.output(tensor) for tensor in lowered.outputs]
     for check in lowered.checks:
         fusion.need_array(check, check.order)
@@ -71,7 +71,7 @@ def fuse(lowered: Lowered) -> Fused:
 
 
 class Fusion:
-    def __init__(self, tensors: list[Tensor]) -> None:
+    def __init__(self, tensors: list[Tensor], is_body: bool) -> None:
         self.kernels: list[Kernel] = []  # the last to run comes first
         self.buffers = {
             t: Buffer(t.shape, t.dtype, t, c_order=True) for t in tensors if t.kind in _GIVEN
@@ -81,6 +81,9 @@ class Fusion:
             if tensor.kind is Kind.RESULT and tensor.args[0].kind is Kind.LOOP:
                 self.results[tensor.args[0]][tensor.detail] = self.buffers[tensor]
                 self.buffers[tensor].source = None  # a kernel makes it
+        # A loop can leave its result in an array that the program gives back.
+        made = [t for t in tensors if t.kind is Kind.RESULT and t.args[0].kind is Kind.LOOP]
+        self.unclaimed = set() if is_body else set(made)
         self.loops: dict[Kernel, Tensor] = {}
         self.uses: dict[Tensor, dict[Use, None]] = defaultdict(dict)
         self.targets: dict[Tensor, list[Target]] = defaultdict(list)
@@ -94,6 +97,9 @@ class Fusion:
 
     def output(self, tensor: Tensor) -> Buffer:
         is_new_array = tensor.kind in (Kind.CALL, Kind.RESULT) and self.buffers[tensor].source
+        if tensor in self.unclaimed:
+            self.unclaimed.remove(tensor)
+            return self.buffers[tensor]
         if is_new_array or not is_native(tensor.dtype):
             return self.buffers[tensor]
         buffer = Buffer(tensor.shape, tensor.dtype, c_order=True)
@@ -263,7 +269,7 @@ class Fusion:
 
     def build_loop(self, kernel: LoopKernel, tensor: Tensor) -> None:
         how = kernel.how = tensor.detail
-        fused, start = fuse(how.body), whole(())
+        fused, start = fuse(how.body, is_body=True), whole(())
         kernel.kernels, kernel.outputs = fused.steps, fused.outputs  # type: ignore[assignment]
         kernel.inputs = [fused.buffers[x] for x in how.body.inputs]
         kernel.checks = [fused.buffers[x] for x in how.body.checks]
