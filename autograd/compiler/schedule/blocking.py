@@ -22,7 +22,7 @@ from autograd.compiler.ir.strides import Shape, Window, bounds, coordinates, pac
 from autograd.compiler.schedule.vectorize import choose_loop
 
 WORTH_SPLITTING = 30_000  # vector operations in a stage; about five microseconds
-WORTH_LEADING = 4_000  # vector operations in the kernel that starts a stage
+WORTH_LEADING = 1_000  # vector operations in the kernel that starts a stage
 BLOCK_BYTES = 96 * 1024  # well inside a core's own cache
 LARGE_BYTES, FETCH = 512 * 1024, 6  # and the vector operations that one vector of it is worth
 ROWS_PER_FETCH = 128  # in a block that reads all of such an array
@@ -115,7 +115,8 @@ def form_stages(kernels: list[Kernel], visible: set[Buffer], machine: Machine) -
         if not groups:
             stages.append(Stage([leader.kernel]))
             continue
-        best = max(groups, key=lambda group: group.merit(machine))
+        last = next((stage.extent for stage in reversed(stages) if stage.extent), 0)
+        best = max(groups, key=lambda group: group.merit(machine, last))
         before, after = best.left_out()
         for _ in ahead:
             waiting.popleft()
@@ -166,7 +167,7 @@ def _cuts_badly(kernel: Kernel, loop: int) -> bool:
 
 def _is_worth_joining(candidate: Candidate, split: Split) -> bool:
     """Whether a kernel is worth taking along though it reads nothing that the group writes."""
-    return split.loop < len(candidate.kernel.shape) and candidate.work >= WORTH_LEADING / 16
+    return split.loop < len(candidate.kernel.shape) and candidate.work >= WORTH_LEADING / 4
 
 
 class Group:
@@ -226,7 +227,7 @@ class Group:
                 late.append(candidate)
         return early[::-1], late[::-1] + self.after
 
-    def merit(self, machine: Machine) -> tuple[float, ...]:
+    def merit(self, machine: Machine, last_extent: int) -> tuple[float, ...]:
         is_outer = [loop < len(kernel.shape) for kernel, loop in self.members.items()]
         across = [loop == kernel.vector for kernel, loop in self.members.items()]
         interleave = any(_interleaves(*member) for member in self.members.items())
@@ -234,6 +235,8 @@ class Group:
         thin = [_is_thin(kernel, loop, length) for kernel, loop in self.members.items()]
         is_wide = 3 * sum(itertools.compress(self.works, thin)) < self.work
         work = self.work / (2 if interleave else 1)
+        if self.extent == last_extent:  # each core is likely to find its rows in its own cache
+            work *= 2
         return min(self.extent, 8), is_wide, work, is_outer[0], not across[0]
 
     def block_length(self, machine: Machine) -> int:
