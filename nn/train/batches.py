@@ -26,7 +26,7 @@ class Weighted(NamedTuple):
 
 
 class Ungathered(NamedTuple):
-    """Takes the place of a batch's inputs. A compiled step gathers them itself, on all its cores."""
+    """Takes the place of a batch's inputs. A compiled step gathers them, on all its cores."""
 
     inputs: Tree
     rows: np.ndarray
