@@ -10,6 +10,7 @@ from autograd.engine.types import Array, Axes, Axis
 from autograd.ops.dispatch import floating
 from autograd.ops.families import along_axis
 from autograd.ops.reductions.basic import axes_of, sum_p
+from autograd.util.arrays import is_complex
 from autograd.util.fast_numpy import quick_sum, reduced
 from autograd.util.purity import pure
 from autograd.util.scopes import scope
@@ -84,6 +85,8 @@ def softmax(x: ArrayLike, axis: Axis = -1) -> Array:
     array([0.5, 0.5])
     """
     x = floating(x)
+    if is_complex(x):  # the primitive takes real numbers only
+        return _softmax(x, axes_of(x, axis))
     return softmax_p.apply(x, axis=axes_of(x, axis))
 
 

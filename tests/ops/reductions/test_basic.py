@@ -65,3 +65,11 @@ def test_a_large_array_reduces_along_short_axes_as_in_numpy(function, axis, keep
     x[1, 7, 2, 0], x[0, 9, 1, 1] = np.nan, np.inf
     found = function(ag.Value(x), axis=axis, keepdims=keepdims).data
     np.testing.assert_array_equal(found, function(x, axis=axis, keepdims=keepdims), strict=True)
+
+
+def test_softmax_takes_complex_numbers():
+    z = np.array([0.5 + 1j, -1.0, 2j])
+    y = np.exp(z) / np.exp(z).sum()
+    gradient = ag.grad(lambda z: ag.softmax(z)[0].real)
+    for function in (gradient, ag.jit(gradient)):
+        np.testing.assert_allclose(function(z), np.conj(y[0] * (np.eye(3)[0] - y)))
