@@ -15,7 +15,7 @@ from autograd.core.hooks import BACKWARD, Interceptor
 from autograd.core.mode import ALL_TAGS, MODE, TRACED, USER_TAG, Mode
 from autograd.core.node import Node, leaf, tick
 from autograd.core.value import Value, value_of
-from autograd.engine.aliasing import root_of
+from autograd.engine.aliasing import DataAlias, root_of
 from autograd.engine.conversions import IN_CUSTOM_RULE
 from autograd.engine.operation import operation_of, stop
 from autograd.engine.python_floats import PythonFloat, as_python_float
@@ -257,8 +257,7 @@ class Recording(NamedTuple):
         changed = self.written + self.substituted
         if not changed:
             return False
-        # A view of a Value need not share its array: it is taken again once its root has changed.
-        roots = [root_of(x) if isinstance(x, Value) else x for x in inputs]
+        roots = [_holder_of(x) if isinstance(x, Value) else x for x in inputs]
         names = Counter(map(id, roots))
         if any(names[id(roots[at])] > 1 for at in changed):
             return True
@@ -266,10 +265,17 @@ class Recording(NamedTuple):
         return is_array_changed and not _sharing_memory(roots).isdisjoint(changed)
 
 
+def _holder_of(value: Value) -> Value | np.ndarray:
+    """What a write to `value` changes: its root, or the array that the root's `.data` lent."""
+    # A view of a Value need not share its array: it is taken again once its root has changed.
+    root = root_of(value)
+    return root._alias.array if type(root._alias) is DataAlias else root
+
+
 def _sharing_memory(inputs: Sequence[Any]) -> set[int]:
     """The positions of the arrays that overlap another."""
     arrays = [(x, at) for at, x in enumerate(inputs) if type(x) is np.ndarray and x.size]
-    if all(x.flags.owndata for x, _ in arrays):
+    if all(x.flags.owndata for x, _ in arrays):  # the caller has looked for an array given twice
         return set()
     shared, furthest = set(), (0, 0)  # the highest end so far, and whose it is
     for start, end, at in sorted((*byte_bounds(x), at) for x, at in arrays):
