@@ -115,8 +115,9 @@ def _is_light(graph: Graph) -> bool:
     constants = [*[arg for step in steps for arg in step.args], *graph.outputs]
     size = sum(x.nbytes for x in constants if type(x) is np.ndarray)
     are_ours = all(PRIMITIVES.get(step.op.name) is step.op or step.op is guard for step in steps)
-    has_bodies = any(type(step.spec) is list for step in steps)
-    return are_ours and not has_bodies and size + 500 * len(steps) <= LIGHT
+    # This leaves out loops, whose bodies may hold anything, and `nonzero`, whose count no key has.
+    has_several_results = any(type(step.spec) is list for step in steps)
+    return are_ours and not has_several_results and size + 500 * len(steps) <= LIGHT
 
 
 @functools.cache

@@ -49,7 +49,10 @@ def make_entry(
     run: Callable[..., Any],
     arrays: list[Any],
 ) -> Callable[..., Any]:
-    """`arrays` are those that the function captures."""
+    """A function of `(args, kwargs)` that runs the program and does its writes, or gives MISS.
+
+    `arrays` are those that the traced function captures.
+    """
     source = Source(MISS=MISS, numbers=_numbers, leaves_if=_leaves_if, dumps=pickle.dumps)
     source.names["is_list_of_numbers"] = is_list_of_numbers
     names = (f"a{number}" for number in itertools.count())
@@ -92,7 +95,7 @@ def make_entry(
         source.add(f"if {source.constant(recording.writes_overlap)}(given): return MISS")
     source.add(f"out = {running}", "if out is None: return MISS")
     for count, at in enumerate(recording.written, -len(recording.written)):
-        if type([*call.inputs, *recording.captured][at]) is not Draw:  # nobody else holds that
+        if type([*call.inputs, *recording.captured][at]) is not Draw:  # no caller sees a draw
             source.add(f"{given[at]}[...] = out[{count}]")
     results = [f"out[{y}]" if type(y) is Slot else source.constant(y) for y in recording.leaves]
     source.add(f"return {_pack(source, recording.structure, iter(results))}")

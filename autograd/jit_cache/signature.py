@@ -93,7 +93,7 @@ class Invocation:
                 kinds.append(Identity(leaf))
         # Structures are equal whatever the order of a dict, but a function may iterate over one.
         orders = key_orders((args, kwargs))
-        constants = tuple(constant_leaves(self.structure) or ())  # nor do they compare these
+        constants = tuple(constant_leaves(self.structure) or ())  # `==` skips these too
         floats = tuple([at for at, x in enumerate(self.inputs) if type(x) is PythonFloat])
         self.signature = (self.structure, orders, constants, floats, TRANSPOSING.get(), *kinds)
         # Signatures that differ in static arguments alone share a budget of traces.
@@ -103,7 +103,7 @@ class Invocation:
         scalars = [x for x in self.inputs if not shape_of(x)]
         self.scalar_leaves = [is_users_leaf(x) for x in scalars if isinstance(x, Value)]
         types = [type(getattr(x, "_data", x)) for x in scalars]
-        # Most functions depend on none of these.
+        # Compared only for a recording that `depends_on_layout`.
         self.layout_key = (self.values, layouts, roles(self.inputs), types)
         self.is_contiguous = not layouts
 

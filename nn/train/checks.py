@@ -91,7 +91,7 @@ def check_is_mean(
 ) -> None:
     """Raise unless the objective is a mean over the examples, as summing over pieces needs."""
     count = count_of(X)
-    rows = np.linspace(0, count - 1, min(count, 8)).round().astype(int)  # it may be sorted
+    rows = np.linspace(0, count - 1, min(count, 8)).round().astype(int)  # the data may be sorted
     X, t = rows_of(X, rows), rows_of(t, np.roll(rows, 1))  # so that even a perfect model has a loss
     is_weighted = type(t) is Weighted
     t = t.targets if is_weighted else t

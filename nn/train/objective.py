@@ -59,7 +59,7 @@ class Objective:
             return value, [ag.stop_gradient(self.parameters[at]) for at in self.buffers]
 
     def of_model(self, model: Model, X: Tree, t: Tree) -> Scalar:
-        # The model alone is in training mode, and not a teacher that the loss calls.
+        # Only the model is in training mode: a teacher that the loss calls is not.
         with training(model, ag.generator()):
             outputs = model(X)
         value = self.of_outputs(outputs, t)

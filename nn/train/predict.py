@@ -12,7 +12,7 @@ from nn._columns import check_columns, columns_of, known_to
 from nn.train.batches import count_of, default_batch_size, piece_size, rows_of
 from nn.train.data import as_inputs
 
-FEW_BATCHES = 4  # one call takes so many in less time than finding out whether rows mix
+FEW_BATCHES = 4  # up to so many, one call is quicker than finding out whether rows mix
 
 
 @ag.no_grad()

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import autograd as ag
 import nn
+from nn.train.batches import CACHED_BYTES
 
 X = np.random.default_rng(0).normal(size=(12, 2))
 IDS, T = np.arange(12) % 3, np.arange(12) % 2
@@ -119,3 +120,20 @@ def test_bad_input_names_its_cause(inputs, weights, cause):
 def test_a_loss_that_takes_no_weights_is_told_how_it_gets_them():
     with pytest.raises(TypeError, match="weights=weights"):
         nn.fit(linear(), X, T, weights=COUNTS, loss=lambda y, t: y.sum())
+
+
+@pytest.mark.parametrize("kind", ["array", "dict", "weighted", "read-only", "mapped"])
+def test_large_batches_train_the_same_when_compiled(kind, tmp_path):
+    rng = np.random.default_rng(0)
+    x, t = rng.normal(size=(40_003, 2)), rng.integers(2, size=40_003)
+    settings = {"batch_size": 20_000, "weights": rng.random(len(t)) if kind == "weighted" else None}
+    assert x[:20_000].nbytes > CACHED_BYTES
+    x.flags.writeable = kind != "read-only"
+    if kind == "mapped":
+        np.save(tmp_path / "x.npy", x)
+        x = np.load(tmp_path / "x.npy", mmap_mode="r")
+    model, x = (Tagged, {"x": x, "id": np.arange(len(t)) % 3}) if kind == "dict" else (linear, x)
+    # With `augment`, the batches are gathered before the step.
+    expected = trained(model(), x, t, augment=lambda x, _: x, **settings)
+    for compile in (False, True):
+        assert_allclose(trained(model(), x, t, compile=compile, **settings), expected)

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import nn
+from autograd.compiler import estimates, program
 
 X = np.linspace(-1, 1, 12)[:, None]
 SETTINGS = {"loss": nn.squared_error, "optimizer": nn.LBFGS(), "epochs": 30, "compile": False}
@@ -32,3 +33,19 @@ def test_there_must_be_models_to_choose_from():
         nn.best_of([], X, X, validation=(X, X))
     with pytest.raises(TypeError, match="list of models"):
         nn.best_of(nn.MLP([1, 1], seed=0), X, X, validation=(X, X))
+
+
+def test_models_of_equal_shapes_are_compiled_once(monkeypatch):
+    monkeypatch.setattr(estimates, "WAIT", np.inf)
+
+    def losses(count, compile):
+        program.remembered.cache_clear()
+        models = [nn.MLP([1, 3, 1], seed=seed) for seed in range(count)]
+        settings = SETTINGS | {"optimizer": nn.SGD(0.1), "epochs": 3, "compile": compile}
+        return nn.best_of(models, X, X**2, validation=(X, X**2), **settings).losses
+
+    expected = losses(3, compile=False)
+    losses(1, compile=True)
+    for_one = program.remembered.cache_info().misses
+    assert_allclose(losses(3, compile=True), expected)
+    assert program.remembered.cache_info().misses == for_one > 0
