@@ -49,10 +49,11 @@ check-notebooks: .venv/.installed
 
 # For example: make bench ARGS="--rows tiny --libraries valuegrad,jax". See ARGS=--help.
 # SEED=n picks the generated workloads, and MNIST=path names the file for the whole-process row.
+# SAVE=path keeps the figures, for benchmarks/chart.py.
 # The two variables, which some machines set, hold NumPy's products to a slower kernel.
 UNSET := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 bench: .venv/.installed .venv-peers/.installed
-	$(UNSET) $(BIN)/python benchmarks/run.py $(ARGS)
+	$(UNSET) $(BIN)/python benchmarks/run.py $(if $(SAVE),--save "$(SAVE)") $(ARGS)
 	$(if $(ARGS),,$(UNSET) $(BIN)/python benchmarks/processes.py --mnist "$(MNIST)")
 	$(if $(ARGS),,$(UNSET) $(BIN)/python benchmarks/whole_loops.py)
 

@@ -45,6 +45,7 @@ ROWS = {
     "pendulum": Row("grad", "pendulum", lambda rng: [np.float64(1.0)]),
 }
 
+FIXED_ROWS = [name for name in ROWS if name != "scalars"]
 FAMILY_ROWS = {
     f"{name}-{size}": Row("grad", partial(squared, function), partial(square_matrix, side))
     for name, function in FAMILIES.items()
@@ -98,26 +99,13 @@ TABLES = {
         "Compiled: ag.jit of plain NumPy",
         "ag.jit",
         [*LIBRARIES["jax"], *LIBRARIES["torch"], *LIBRARIES["hips"]],
-        {
-            "tiny": 3,
-            "digits": 2.3,
-            "mnist": 1.3,
-            "large": 1,
-            "tall": 2,
-            "hvp": 2,
-            "hessian": 4,
-            "jacobian": 3,
-            "per-example": 2.5,
-            "rosenbrock-1k": 2.5,
-            "rosenbrock-1m": 1.3,
-            "pendulum": 1.3,
-        },
+        dict.fromkeys(FIXED_ROWS, 1.5),
     ),
     "training": Table(
         "Compiled: a step of AdamW on a model of nn's layers",
         "ag.jit",
         [*LIBRARIES["jax"], "torch.autograd", "torch.compile"],
-        dict.fromkeys(training.ROWS, 2),
+        dict.fromkeys(training.ROWS, 3),
     ),
     "backward": Table(
         "No decorator, once warm: nn and backward()",
@@ -152,7 +140,7 @@ TABLES = {
         "Generated, compiled",
         "ag.jit",
         ["jax.jit", "torch.autograd", "torch.func", "torch.compile"],
-        dict.fromkeys(GENERATED_ROWS, 1),
+        dict.fromkeys(GENERATED_ROWS, 1.5),
     ),
     "applications": Table(
         "Applications, compiled",
@@ -194,6 +182,6 @@ TABLES = {
         "Generated, through nn.fit: 1,000 full-batch steps of SGD, with compiling",
         "nn",
         ["jax.jit", "torch.autograd"],
-        dict.fromkeys(FIT_ROWS, 1),
+        dict.fromkeys(FIT_ROWS, 2),
     ),
 }

@@ -75,7 +75,7 @@ def key_of(thing: Any) -> Hashable:
         return tuple([(name, key_of(item)) for name, item in thing.items()])
     if kind is slice:
         return kind, thing.start, thing.stop, thing.step
-    if kind in (float, np.ndarray) or issubclass(kind, np.generic):
+    if kind in (float, complex, np.ndarray) or issubclass(kind, np.generic):
         array = np.asarray(thing)
         return kind, array.shape, array.dtype, array.tobytes()
     if kind is Loop:

@@ -183,3 +183,9 @@ def test_an_equal_graph_is_compiled_once():
     first, second, other = (compile_for(lambda x, c=c: np.exp(x) * c, X) for c in (2, 2, 3))
     assert first.run is second.run
     np.testing.assert_allclose(other(X)[0], np.exp(X) * 3)
+
+
+def test_graphs_that_differ_in_the_sign_of_a_zero_are_not_equal():
+    for c in complex(-1, 0.0), complex(-1, -0.0):
+        angle = ag.jit(lambda x, c=c: np.angle(np.where(x > 0, c, x)))(np.ones(3))
+        np.testing.assert_allclose(angle, np.angle(c))

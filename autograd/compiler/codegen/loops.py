@@ -157,7 +157,9 @@ class Emitter:
         kernel, code = self.kernel, self.code
         summed = list(range(len(kernel.shape), len(kernel.extents)))
         across = kernel.vector in summed
-        copies = self._points([kernel.vector] if across else [])  # type: ignore[list-item]
+        copies = self._points(
+            [loop for loop in summed if loop in kernel.tile or loop == kernel.vector]
+        )
         terms = [point + copy for copy in copies for point in points]
         start = code.number(_identity(reduction), Type.of(reduction.dtype, kernel.lanes))
         zeros, outside = [start] * len(terms), self.known

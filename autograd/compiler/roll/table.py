@@ -65,7 +65,7 @@ class Table:
 
     def _constant(self, x: Any) -> tuple[int, int]:
         """Its part of a token, and its operand."""
-        key = (complex, repr(x)) if type(x) is complex else key_of(x)
+        key = key_of(x)
         if (found := self._by_value.get(key)) is None:
             kind: Any = key
             if isinstance(x, NUMERIC):

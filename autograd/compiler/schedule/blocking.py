@@ -21,10 +21,11 @@ from autograd.compiler.ir.kernels import LOAD, REDUCE, Access, Buffer, Kernel, O
 from autograd.compiler.ir.strides import Shape, Window, bounds, coordinates, packed
 from autograd.compiler.schedule.vectorize import choose_loop
 
-WORTH_SPLITTING = 30_000  # vector operations in a stage; about five microseconds
+WORTH_SPLITTING = 12_000  # vector operations in a stage; about two microseconds
 WORTH_LEADING = 1_000  # vector operations in the kernel that starts a stage
 BLOCK_BYTES = 96 * 1024  # well inside a core's own cache
-LARGE_BYTES, FETCH = 512 * 1024, 6  # and the vector operations that one vector of it is worth
+LARGE_BYTES = 512 * 1024  # an array that is larger does not stay in that cache
+FETCH = 6  # vector operations that take as long as fetching one vector of such an array
 ROWS_PER_FETCH = 128  # in a block that reads all of such an array
 THIN_BYTES = 256  # a shorter piece of a row wastes most of what the processor prefetches
 LARGEST_PART = 65536  # elements in a partial sum
@@ -115,8 +116,7 @@ def form_stages(kernels: list[Kernel], visible: set[Buffer], machine: Machine) -
         if not groups:
             stages.append(Stage([leader.kernel]))
             continue
-        last = next((stage.extent for stage in reversed(stages) if stage.extent), 0)
-        best = max(groups, key=lambda group: group.merit(machine, last))
+        best = max(groups, key=lambda group: group.merit(machine))
         before, after = best.left_out()
         for _ in ahead:
             waiting.popleft()
@@ -183,23 +183,29 @@ class Group:
         self.work = 0.0
         self.join(leader, split)
         postponed: set[Buffer] = set()
-        for candidate in ahead:
+        for at, candidate in enumerate(ahead):
             must_wait = not candidate.reads.isdisjoint(postponed)
             follows = not candidate.reads.isdisjoint(self.written)
             way = None if must_wait else self.way_in(candidate)
             if way and (follows or _is_worth_joining(candidate, way)):
                 self.join(candidate, way)
+            elif self.should_lead(candidate):  # and keep the kernels that follow it
+                self.after += ahead[at:]
+                break
             elif must_wait or follows:
                 self.after.append(candidate)
                 postponed |= candidate.writes
             else:
                 self.before.append(candidate)
 
+    def should_lead(self, candidate: Candidate) -> bool:
+        return candidate.work > max(8 * self.work, WORTH_SPLITTING)
+
     def way_in(self, candidate: Candidate) -> Split | None:
         """The first split under which a kernel reads only its own block of what was written."""
         kernel, written = candidate.kernel, self.written
         # If it is so much larger that it should lead, it joins only by a loop that suits it anyway.
-        should_lead = candidate.work > max(8 * self.work, WORTH_SPLITTING)
+        should_lead = self.should_lead(candidate)
         if should_lead and math.prod(kernel.shape) > 1024 * self.extent:
             return None
         for split in candidate.splits.get(self.extent, ()):
@@ -227,7 +233,7 @@ class Group:
                 late.append(candidate)
         return early[::-1], late[::-1] + self.after
 
-    def merit(self, machine: Machine, last_extent: int) -> tuple[float, ...]:
+    def merit(self, machine: Machine) -> tuple[float, ...]:
         is_outer = [loop < len(kernel.shape) for kernel, loop in self.members.items()]
         across = [loop == kernel.vector for kernel, loop in self.members.items()]
         interleave = any(_interleaves(*member) for member in self.members.items())
@@ -235,8 +241,6 @@ class Group:
         thin = [_is_thin(kernel, loop, length) for kernel, loop in self.members.items()]
         is_wide = 3 * sum(itertools.compress(self.works, thin)) < self.work
         work = self.work / (2 if interleave else 1)
-        if self.extent == last_extent:  # each core is likely to find its rows in its own cache
-            work *= 2
         return min(self.extent, 8), is_wide, work, is_outer[0], not across[0]
 
     def block_length(self, machine: Machine) -> int:

@@ -176,9 +176,10 @@ def _worth_packing(kernel: Kernel, packs: Packs) -> Iterator[tuple[Op, Any]]:
 
 def _thrashes(kernel: Kernel, load: Op) -> bool:
     """Whether a long sum steps through rows that all fall on the same few sets of the cache."""
-    steps = [stride * load.dtype.itemsize for stride in load.detail.placed().strides]
-    summed = zip(kernel.summed, steps[len(kernel.shape) :])
-    return any(not step % 1024 and n * step >= 1 << 17 for n, step in summed)
+    if load not in kernel.inner_ops:
+        return False
+    step = load.detail.placed().strides[-1] * load.dtype.itemsize
+    return not step % 1024 and kernel.summed[-1] * step >= 1 << 17
 
 
 def _pack_operands(kernel: Kernel, packs: Packs) -> Iterator[Kernel]:
@@ -212,7 +213,13 @@ def choose_tile(kernel: Kernel, machine: Machine) -> None:
     most = max(1, min(most, 600 // max(after, 1)))
     clashing = frozenset([k for op in inner if op.what is LOAD for k in _clashing_loops(op)])
     tile = _best_tile(lengths, len(kernel.shape), kernel.vector, kernel.lanes, work, most, clashing)
-    kernel.tile = dict(tile)
+    kernel.tile, last = dict(tile), len(kernel.extents) - 1
+    is_light = sum(price for _, price, is_load in work if not is_load) < 4
+    if is_light and kernel.vector < len(kernel.shape) and math.prod(kernel.summed) >= 256:
+        # Too few sums would each wait for their last term, so each is split into several.
+        wanted = 4 // math.prod(kernel.tile.values()) or 1
+        if (count := math.gcd(wanted, kernel.extents[last], kernel.length(last))) > 1:
+            kernel.tile[last] = count
 
 
 def _clashing_loops(load: Op) -> list[int]:
