@@ -1,7 +1,17 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from autograd.testing.strategies import BOOLEAN, REAL, Domain, Form, indices, shapes, shrunk, single
+from autograd.testing.strategies import (
+    BOOLEAN,
+    REAL,
+    Domain,
+    Form,
+    fixed,
+    indices,
+    shapes,
+    shrunk,
+    single,
+)
 from tests.ops.entries import Entry, checks_of
 
 
@@ -66,12 +76,20 @@ def by_arguments(function, name, *domains):
     return Entry(call, *domains, POSITION, POSITION, forms=forms, name=name, examples=60)
 
 
+def write_few(x):
+    """With a repeat, and into so many places that the last writes are found by a sort."""
+    y = np.zeros(60, x.dtype, like=x)
+    y[[7, 2, -53]] = x
+    return y
+
+
 ENTRIES = [
     by_arguments(getitem, "getitem-by-arguments", REAL),
     by_arguments(setitem, "setitem-by-arguments", REAL, REAL),
     by_arguments(add_at, "add.at-by-arguments", REAL, REAL),
     Entry(getitem, REAL, forms=single(index=indices), name="getitem", examples=150),
     Entry(setitem, REAL, REAL, forms=writes(), name="setitem", examples=150),
+    Entry(write_few, REAL, forms=fixed((3,))),
     Entry((np.add, "at"), REAL, REAL, call=add_at, forms=writes(), examples=50),
     Entry(np.nonzero, BOOLEAN, forms=single(1)),
     Entry(np.where, BOOLEAN, forms=single(1), name="where-alone"),
