@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import autograd as ag
+from tests.compiler.inspection import compile_for, numpy_calls
 
 SPECIAL = [-np.inf, -2, -1, -0.5, -0.0, 0, 0.5, 1, 2, 3, np.inf, np.nan]
 
@@ -46,3 +47,58 @@ def test_a_huge_position_does_not_wrap_into_a_table(position):
     assert look_up(np.arange(2.0), np.ones(1)) == 1
     with pytest.raises(IndexError):
         look_up(np.arange(2.0), np.array([position]))
+
+
+def native(function, *args):
+    program = compile_for(function, *args)
+    assert numpy_calls(program) == []
+    return program(*args)[0]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("ufunc", [np.hypot, np.arctan2, np.remainder])
+def test_functions_of_two_numbers(ufunc, dtype):
+    info = np.finfo(dtype)
+    numbers = [*SPECIAL, info.max, -info.max, info.tiny, 3 * info.smallest_subnormal]
+    x, y = np.array(list(itertools.product(numbers, numbers)), dtype).T.copy()
+    assert_same(native(ufunc, x, y), ufunc(x, y))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_remainders_are_exact(dtype):
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=20_000).astype(dtype)
+    multiples = (y * np.round(rng.normal(size=y.size) * 10 ** rng.uniform(0, 18, y.size))).astype(
+        dtype
+    )
+    for x in multiples, np.nextafter(multiples, 0), np.nextafter(multiples, np.inf), y[::-1] * 9:
+        np.testing.assert_array_equal(native(np.remainder, x, y), x % y)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_lengths_at_every_scale(dtype):
+    info = np.finfo(dtype)
+    scales = np.ldexp(dtype(1), np.arange(info.minexp - info.nmant, info.maxexp - 3))
+    rows = scales[:, None] * np.array([3, 0, -4], dtype)
+    np.testing.assert_array_equal(native(lambda x: np.linalg.norm(x, axis=1), rows), 5 * scales)
+
+
+TRIPLES = np.array(list(itertools.product(SPECIAL, repeat=3)))
+
+
+@pytest.mark.parametrize("function", [np.argmax, np.argmin, np.linalg.norm])
+def test_reductions_of_special_values(function):
+    assert_same(native(lambda x: function(x, axis=1), TRIPLES), function(TRIPLES, axis=1))
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_searching_among_special_values(side):
+    table, x = np.repeat(SPECIAL, 2), np.array([*SPECIAL, 0.7])
+    found = native(lambda table, x: np.searchsorted(table, x, side), table, x)
+    np.testing.assert_array_equal(found, np.searchsorted(table, x, side), strict=True)
+
+
+@pytest.mark.parametrize("mode", ["valid", "same", "full"])
+def test_an_infinity_in_a_kernel_meets_no_padding(mode):
+    a, v = np.arange(1.0, 30), np.array([np.inf, 2, 3, 4])
+    assert_same(native(lambda a, v: np.convolve(a, v, mode), a, v), np.convolve(a, v, mode))

@@ -7,6 +7,8 @@ from tests.compiler.inspection import compile_for, numpy_calls, programs
 
 FUNCTIONS = [np.exp, np.log, np.log1p, np.tanh, np.sin, np.cos, np.sqrt, np.expm1, np.arctan]
 FUNCTIONS += [lambda x, y=y: x**y for y in (0.25, -1.75, 3, 7, 11.5, 83.25, -2)]
+FUNCTIONS += [np.sinh, np.cosh]
+FUNCTIONS += [lambda x, f=f: f(x, np.roll(x, 20_011)) for f in (np.hypot, np.arctan2)]
 FUNCTIONS += [lambda x: 1.25**x, lambda x: np.abs(x) ** x[::-1]]
 
 

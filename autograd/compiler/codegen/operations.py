@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.codegen import transcendental
+from autograd.compiler.codegen import elementary, transcendental
 from autograd.compiler.codegen.builder import Reg, Type
 from autograd.compiler.ir.tensors import CAST, TANH_SLOPE, WHERE
 
@@ -47,8 +47,8 @@ def _libm(name: str) -> tuple[str, int, Any]:
 
 
 _FROM_LIBM = (
-    *(np.tan, np.arcsin, np.arccos, np.arctan, np.arctan2, np.hypot, np.cbrt),
-    *(np.sinh, np.cosh, np.arcsinh, np.arccosh, np.arctanh, np.exp2, np.log2, np.log10),
+    *(np.tan, np.arcsin, np.arccos, np.arcsinh, np.arccosh, np.arctanh),
+    *(np.cbrt, np.exp2, np.log2, np.log10),
 )
 
 # Operation -> (the kinds of dtype that it serves, its cost in simple instructions, its code).
@@ -98,6 +98,12 @@ OPERATIONS: dict[Any, tuple[str, int, Any]] = {
     np.sin: ("f", 24, transcendental.sin),
     np.cos: ("f", 24, transcendental.cos),
     np.power: ("f", 48, transcendental.power),
+    np.remainder: ("f", 16, elementary.remainder),
+    np.hypot: ("f", 16, elementary.hypot),
+    np.sinh: ("f", 32, elementary.sinh),
+    np.cosh: ("f", 28, elementary.cosh),
+    np.arctan: ("f", 28, elementary.arctan),
+    np.arctan2: ("f", 36, elementary.arctan2),
     **{ufunc: _libm(ufunc.__name__.replace("arc", "a")) for ufunc in _FROM_LIBM},
     TANH_SLOPE: ("f", 6, transcendental.tanh_slope),
     WHERE: ("fiub", 1, Reg.choose),

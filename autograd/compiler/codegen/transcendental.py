@@ -28,6 +28,8 @@ _SERIES: dict[str, Any] = {
     # (sin(r) - r) / r³ and (cos(r) - 1) / r², in r²
     "sin": (lambda n: (-1) ** (n + 1) / math.factorial(2 * n + 3), (0, 0.62), (3, 6)),
     "cos": (lambda n: (-1) ** (n + 1) / math.factorial(2 * n + 2), (0, 0.62), (4, 7)),
+    # (arctan(t) - t) / t³, in t²
+    "arctan": (lambda n: (-1) ** (n + 1) / (2 * n + 3), (0, 0.1716), (5, 11)),
 }
 # Lambert's continued fraction, cut short: p and (q - r) / r³ in r², for float32 and for float64.
 _TANH_FRACTION = {
@@ -40,7 +42,7 @@ _TANH_FRACTION = {
 def _coefficients(name: str, bits: int) -> list[Any]:
     term, interval, kept = _SERIES[name]
     count = kept[bits == 64]
-    taylor = [term(n) for n in range(count + 6)]
+    taylor = [term(n) for n in range(count + 12)]
     # Only the small terms beyond the cut pass through the change of basis, and its rounding.
     tail = np.polynomial.Polynomial([0] * count + taylor[count:])
     shortened = tail.convert(interval, np.polynomial.Chebyshev).truncate(count)
@@ -55,13 +57,13 @@ def _horner(x: Reg, coefficients: list[Any]) -> Reg:
     return functools.reduce(lambda total, c: _fma(x, total, c), coefficients[::-1])
 
 
-def _series(name: str, x: Reg) -> Reg:
+def series(name: str, x: Reg) -> Reg:
     """Horner's rule on the even and the odd terms apart, which halves the wait."""
     coefficients, square = _coefficients(name, x.type.bits), x * x
     return _fma(x, _horner(square, coefficients[1::2]), _horner(square, coefficients[::2]))
 
 
-def _format(x: Reg) -> np.finfo:
+def format_of(x: Reg) -> np.finfo:
     return np.finfo(np.float64 if x.type.bits == 64 else np.float32)
 
 
@@ -69,13 +71,13 @@ def _pieces(constant: Fraction, x: Reg, count: int) -> list[float]:
     """A constant as a sum of floats of the precision of `x`."""
     pieces: list[float] = []
     for _ in range(count):
-        pieces.append(float(_format(x).dtype.type(float(constant - sum(map(Fraction, pieces))))))
+        pieces.append(float(format_of(x).dtype.type(float(constant - sum(map(Fraction, pieces))))))
     return pieces
 
 
 def _reduce(x: Reg, period: Fraction, pieces: int, bias: int = 0) -> tuple[Reg, Reg]:
     """x = k period + r, with r small. Gives an integer whose low bits are k + bias, and r."""
-    magic = 1.5 * 2.0 ** _format(x).nmant + bias  # adding it rounds to a whole number
+    magic = 1.5 * 2.0 ** format_of(x).nmant + bias  # adding it rounds to a whole number
     shifted = _fma(x, float(1 / period), magic)
     k = shifted - magic
     for piece in _pieces(period, x, pieces):
@@ -85,12 +87,12 @@ def _reduce(x: Reg, period: Fraction, pieces: int, bias: int = 0) -> tuple[Reg, 
 
 def _exp_parts(x: Reg, biases: int = 1) -> tuple[Reg, Reg]:
     """exp(x) = 2^k (1 + q). Gives k plus so many exponent biases, and q."""
-    k, r = _reduce(x, LN2, 2, biases * (_format(x).maxexp - 1))
-    return k, _fma(r * r, _series("exp", r), r)
+    k, r = _reduce(x, LN2, 2, biases * (format_of(x).maxexp - 1))
+    return k, _fma(r * r, series("exp", r), r)
 
 
 def _power_of_two(biased: Reg, like: Reg) -> Reg:
-    return (biased << _format(like).nmant).bits_as("f")
+    return (biased << format_of(like).nmant).bits_as("f")
 
 
 def _clamp(x: Reg, low: float | None, high: float | None) -> Reg:
@@ -100,7 +102,7 @@ def _clamp(x: Reg, low: float | None, high: float | None) -> Reg:
 
 
 def exp(x: Reg) -> Reg:
-    limit = _format(x).maxexp * math.log(2)
+    limit = format_of(x).maxexp * math.log(2)
     vanishes = x < -limit - 40  # as masked scores do; a product that underflows is slow
     k, q = _exp_parts(vanishes.choose(0, _clamp(x, None, limit + 1)), biases=2)
     # Scaling in two halves reaches both the subnormal numbers and infinity.
@@ -119,7 +121,7 @@ def expm1(x: Reg) -> Reg:
 def tanh(x: Reg) -> Reg:
     """The addition theorem on tanh(k ln 2 / 2) = (2^k - 1) / (2^k + 1) and tanh(r) = q / p."""
     size = _clamp(x.intrinsic("fabs"), None, 20)
-    k, r = _reduce(size, LN2 / 2, 2, _format(x).maxexp - 1)
+    k, r = _reduce(size, LN2 / 2, 2, format_of(x).maxexp - 1)
     square, scale = r * r, _power_of_two(k, x)
     p, odd = (_horner(square, terms) for terms in _TANH_FRACTION[x.type.bits])
     q, below, above = _fma(r * square, odd, r), scale - 1, scale + 1
@@ -132,19 +134,19 @@ def tanh_slope(x: Reg, tanh: Reg) -> Reg:
         return 4 * decay / ((1 + decay) * (1 + decay))
 
     slope = 1 - tanh * tanh
-    return x.code.rarely(slope < tanh_tail(_format(x).dtype), in_tail, slope)
+    return x.code.rarely(slope < tanh_tail(format_of(x).dtype), in_tail, slope)
 
 
 def _log_parts(x: Reg) -> tuple[Reg, Reg]:
     """x = 2^k (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). Gives k and f."""
-    info = _format(x)
+    info = format_of(x)
     subnormal = x < float(info.tiny)
     k, f = _normal_parts(subnormal.choose(x * 2.0**info.nmant, x))
     return subnormal.choose(k - info.nmant, k), f
 
 
 def _normal_parts(x: Reg) -> tuple[Reg, Reg]:
-    info = _format(x)
+    info = format_of(x)
     one, low = (int(info.dtype.type(n).view(f"u{info.bits // 8}")) for n in (1, 0.5**0.5))
     bits = x.bits_as("u") + (one - low)
     f = ((bits & (1 << info.nmant) - 1) + low).bits_as("f") - 1
@@ -160,7 +162,7 @@ def _logarithm(x: Reg, k: Reg, f: Reg, lost: Reg | None = None) -> Reg:
     square = s * s
     ln2, rest = _pieces(LN2, x, 2)
     low = k * rest if lost is None else _fma(k, rest, lost)
-    small = _fma(s, _fma(square, _series("log", square), -f), low)  # 2s = f - s f
+    small = _fma(s, _fma(square, series("log", square), -f), low)  # 2s = f - s f
     result = _fma(k, ln2, f + small)
     special = x.equals(0).choose(-math.inf, (x < 0).choose(math.nan, x))
     return ((x > 0) & (x < math.inf)).choose(result, special)
@@ -183,13 +185,13 @@ def power(x: Reg, y: Reg) -> Reg:
     whole = k * ln2
     high = whole + (s + s)
     low = (whole - high) + (s + s) + k.intrinsic("fma", ln2, -whole) + k * rest
-    low += _fma(s * square, _series("fine log", square), s_error * _fma(square, 2, 2))
+    low += _fma(s * square, series("fine log", square), s_error * _fma(square, 2, 2))
     exponent = y * high
-    k, r = _reduce(exponent, LN2, 2, _format(x).maxexp - 1)
+    k, r = _reduce(exponent, LN2, 2, format_of(x).maxexp - 1)
     tail = _fma(y, low, y.intrinsic("fma", high, -exponent))
     more, r = _reduce(r + tail, LN2, 2)
     scale = _power_of_two(k + more, x)
-    result = _fma(_fma(r * r, _series("exp", r), r), scale, scale)
+    result = _fma(_fma(r * r, series("exp", r), r), scale, scale)
     is_usual = (x > 0) & (x < math.inf) & (exponent.intrinsic("fabs") < 32)
     return x.code.rarely(~is_usual, lambda: from_libm("pow", x, y), result)
 
@@ -208,8 +210,8 @@ def _wave(name: str, quarter_turns: int) -> Callable[[Reg], Reg]:
             return from_libm(name, x)
         k, r = _reduce(x, HALF_PI, 3, quarter_turns)
         square = r * r
-        sine = _fma(r * square, _series("sin", square), r).intrinsic("copysign", r)
-        result = (k & 1).equals(0).choose(sine, _fma(square, _series("cos", square), 1))
+        sine = _fma(r * square, series("sin", square), r).intrinsic("copysign", r)
+        result = (k & 1).equals(0).choose(sine, _fma(square, series("cos", square), 1))
         result = (result.bits_as("u") ^ ((k & 2) << x.type.bits - 2)).bits_as("f")
         if not quarter_turns:
             result = x.equals(0).choose(x, result)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.lower.complex_arithmetic import Pair, multiply
-from autograd.compiler.lower.expansions import NoLowering
+from autograd.compiler.lower.refusal import NoLowering
 
 LONGEST = 128  # points along one axis
 LARGEST_ARRAY = 1 << 16  # elements; each stage goes over all of them, so they must stay in cache

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.ir.strides import Shape
-from autograd.compiler.lower import digamma, error_function, small_matrices
+from autograd.compiler.lower import branchless, digamma, error_function, small_matrices
+from autograd.compiler.lower.refusal import NoLowering
 from autograd.core.mode import EAGER, MODE
 from autograd.engine.operation import PRIMITIVES, Operation
 from autograd.engine.types import Array, Operand
 from autograd.ops.elementwise.arithmetic import power_log
 from autograd.ops.elementwise.special.gamma import polygamma_drop
 from autograd.ops.elementwise.special.logarithms import quotient
-from autograd.ops.elementwise.transcendental import exp_neg_abs, logistic, safe_difference
+from autograd.ops.elementwise.transcendental import cosine, exp_neg_abs, logistic, safe_difference
 from autograd.ops.linalg.determinants import slogdet
 from autograd.ops.linalg.factors import cholesky
 from autograd.ops.linalg.solving import inv, solve, triangular_inverse
@@ -27,10 +28,6 @@ from autograd.tracing.trace import record
 Expansion = Callable[..., Any]
 SMALL_MATRIX = 4  # rows and columns
 LARGEST_TRIANGLE = 256  # beyond this, LAPACK is quicker
-
-
-class NoLowering(Exception):
-    """This step stays a call to NumPy."""
 
 
 # Both use `exp_neg_abs`, as their rules do, so a value and its slope share one exponential.
@@ -95,7 +92,7 @@ def _if_small(function: Expansion) -> Expansion:
     return expansion
 
 
-# A primitive -> what it computes, from arguments of the dtype of its result.
+# A primitive -> what it computes, from arguments of one float dtype: that of its result, if it can.
 EXPANSIONS: dict[Operation, Expansion] = {
     PRIMITIVES["logaddexp"]: _logaddexp,
     PRIMITIVES["expit"]: _expit,
@@ -107,6 +104,13 @@ EXPANSIONS: dict[Operation, Expansion] = {
     polygamma_drop: _polygamma_drop,
     PRIMITIVES["xlogy"]: functools.partial(_times_log, np.log),
     PRIMITIVES["xlog1py"]: functools.partial(_times_log, np.log1p),
+    cosine: cosine.forward,
+    PRIMITIVES["lerp"]: PRIMITIVES["lerp"].forward,
+    PRIMITIVES["norm"]: branchless.length,
+    PRIMITIVES["argmax"]: functools.partial(branchless.position, np.max),
+    PRIMITIVES["argmin"]: functools.partial(branchless.position, np.min),
+    PRIMITIVES["searchsorted"]: branchless.searchsorted,
+    PRIMITIVES["correlate"]: branchless.correlate,
     quotient: quotient.forward,
     logistic: _expit,
     running_sum: _cumsum,

@@ -26,11 +26,12 @@ from autograd.compiler.ir.tensors import (
     is_native,
 )
 from autograd.compiler.lower import solving
-from autograd.compiler.lower.expansions import EXPANSIONS, NoLowering, expanded
+from autograd.compiler.lower.expansions import EXPANSIONS, expanded
 from autograd.compiler.lower.liveness import live_in
 from autograd.compiler.lower.loops import lower_loop, lower_sized
 from autograd.compiler.lower.one_hot import select_in_place_of_sum
 from autograd.compiler.lower.refining import refine
+from autograd.compiler.lower.refusal import NoLowering
 from autograd.compiler.lower.running import lower_nonzero, lower_running_sum
 from autograd.compiler.lower.simplify import Simplifier
 from autograd.compiler.lower.splitting import Splitter
@@ -153,6 +154,7 @@ class Lowering(Simplifier):
     def expand(self, step: Step, *args: Argument) -> Tensor | list[Tensor]:
         several = type(step.spec) is list
         dtype = (step.spec[0] if several else step.spec).dtype
+        dtype = dtype if dtype.kind == "f" else np.result_type(*_dtypes(args))
         if dtype.kind != "f":
             raise NoLowering
         tensors = [self.tensor(arg, dtype) for arg in args]

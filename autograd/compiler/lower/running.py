@@ -8,8 +8,8 @@ import numpy as np
 
 from autograd.compiler.ir.strides import window
 from autograd.compiler.ir.tensors import BOOL, INDEX, WHERE, Kind, Scatter, Tensor, TensorArg
-from autograd.compiler.lower.expansions import NoLowering
 from autograd.compiler.lower.loops import repeated
+from autograd.compiler.lower.refusal import NoLowering
 from autograd.control.description import Loop
 from autograd.engine.operation import PRIMITIVES
 from autograd.ops.shapes.reshaping import inverse_permutation

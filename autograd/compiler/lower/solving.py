@@ -10,8 +10,8 @@ from autograd.compiler.lower.expansions import (
     LARGEST_TRIANGLE,
     SMALL_MATRIX,
     Expansion,
-    NoLowering,
 )
+from autograd.compiler.lower.refusal import NoLowering
 from autograd.compiler.lower.simplify import Simplifier, as_numpy
 from autograd.engine.types import Array
 from autograd.ops.linalg.factors import cholesky

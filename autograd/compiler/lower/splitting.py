@@ -14,7 +14,8 @@ import numpy as np
 from autograd.compiler.ir.tensors import Kind, NumpyCall, Tensor, TensorArg, is_native
 from autograd.compiler.lower import butterflies
 from autograd.compiler.lower.complex_arithmetic import FORMULAS, positive, square
-from autograd.compiler.lower.expansions import NoLowering, expanded
+from autograd.compiler.lower.expansions import expanded
+from autograd.compiler.lower.refusal import NoLowering
 from autograd.engine.operation import PRIMITIVES, Operation
 from autograd.engine.traits import Family
 from autograd.ops.elementwise import copies, selection

@@ -19,7 +19,8 @@ def _lerp(low: Array, high: Array, t: Array) -> Array:
     with np.errstate(all="ignore"):
         gap = high - low
         out = np.where(t < 0.5, low + gap * t, high - gap * (1 - t))
-        if not np.isfinite(gap).all():  # an end is infinite, or the two are too far apart
+        # An end may be infinite, or the two too far apart. A trace must cover that too.
+        if isinstance(gap, Value) or not np.isfinite(gap).all():
             mixed = np.where(t == 1, 0, low * (1 - t)) + np.where(t == 0, 0, high * t)
             out = np.where(np.isfinite(gap), out, mixed)
     return out[()]

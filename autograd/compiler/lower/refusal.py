@@ -1,0 +1,5 @@
+"""How a lowering declines a step."""
+
+
+class NoLowering(Exception):
+    """This step stays a call to NumPy."""
