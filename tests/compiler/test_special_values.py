@@ -86,7 +86,7 @@ def test_lengths_at_every_scale(dtype):
 TRIPLES = np.array(list(itertools.product(SPECIAL, repeat=3)))
 
 
-@pytest.mark.parametrize("function", [np.argmax, np.argmin, np.linalg.norm])
+@pytest.mark.parametrize("function", [np.argmax, np.argmin, np.linalg.norm, np.prod, np.cumprod])
 def test_reductions_of_special_values(function):
     assert_same(native(lambda x: function(x, axis=1), TRIPLES), function(TRIPLES, axis=1))
 
@@ -102,3 +102,9 @@ def test_searching_among_special_values(side):
 def test_an_infinity_in_a_kernel_meets_no_padding(mode):
     a, v = np.arange(1.0, 30), np.array([np.inf, 2, 3, 4])
     assert_same(native(lambda a, v: np.convolve(a, v, mode), a, v), np.convolve(a, v, mode))
+
+
+@pytest.mark.parametrize("first", [np.inf, 0.0, 1e300])
+def test_the_curvature_of_a_product_with_a_special_factor(first):
+    x, curvature = np.array([first, 2.0, 3.0, 1e-300]), ag.hvp(np.prod)
+    assert_same(native(curvature, x, x[::-1].copy()), curvature(x, x[::-1]))

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from autograd.compiler.lower.refusal import NoLowering
 from autograd.engine.types import Array, Axes
+from autograd.ops.reductions.basic import merged
 
 SHORT = 128  # terms for each result; with more, NumPy's own loop is quicker
 MOST_TERMS = 1 << 23  # in all; they are each worked out once, while compiling
@@ -67,3 +68,11 @@ def correlate(a: Array, v: Array, start: int, length: int) -> Array:
     # Zeros for what lies beyond the ends would meet an infinity in `v`.
     exists = windows(np.ones(n, bool, like=a))
     return np.sum(np.where(exists, windows(a) * v[..., None, :], 0), -1)
+
+
+def product(x: Array, axis: Axes, keepdims: bool) -> Array:
+    """In NumPy's order, on which an overflow depends."""
+    rows = merged(x, axis)
+    _require_few(rows.shape[-1], math.prod(rows.shape[:-1]))
+    found = np.cumprod(rows, -1)[..., -1]
+    return np.expand_dims(found, axis) if keepdims else found

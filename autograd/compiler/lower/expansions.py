@@ -106,6 +106,8 @@ EXPANSIONS: dict[Operation, Expansion] = {
     PRIMITIVES["xlog1py"]: functools.partial(_times_log, np.log1p),
     cosine: cosine.forward,
     PRIMITIVES["lerp"]: PRIMITIVES["lerp"].forward,
+    PRIMITIVES["prod"]: branchless.product,
+    PRIMITIVES["product_of_others"]: PRIMITIVES["product_of_others"].forward,
     PRIMITIVES["norm"]: branchless.length,
     PRIMITIVES["argmax"]: functools.partial(branchless.position, np.max),
     PRIMITIVES["argmin"]: functools.partial(branchless.position, np.min),

@@ -32,7 +32,7 @@ from autograd.compiler.lower.loops import lower_loop, lower_sized
 from autograd.compiler.lower.one_hot import select_in_place_of_sum
 from autograd.compiler.lower.refining import refine
 from autograd.compiler.lower.refusal import NoLowering
-from autograd.compiler.lower.running import lower_nonzero, lower_running_sum
+from autograd.compiler.lower.running import SCANS
 from autograd.compiler.lower.simplify import Simplifier
 from autograd.compiler.lower.splitting import Splitter
 from autograd.engine.operation import PRIMITIVES, identity, pick, stop
@@ -42,7 +42,6 @@ from autograd.ops.indexing import primitives
 from autograd.ops.linalg.solving import solve
 from autograd.ops.products import matrices
 from autograd.ops.reductions import basic
-from autograd.ops.reductions.scans import running_sum
 from autograd.ops.shapes import joining, reshaping
 from autograd.tracing.graph import Graph, Slot, Spec, Step, guard
 from autograd.transforms.subroutine import again
@@ -119,7 +118,7 @@ class Lowering(Simplifier):
         rule = _FAMILIES.get(step.op.family) if type(step.spec) is Spec else None
         if step.op in EXPANSIONS:
             rule = Lowering.expand
-        rule = _SPECIAL.get(step.op, rule)
+        rule = SCANS.get(step.op, rule)
         dtypes = [*[spec.dtype for spec in specs], *_dtypes(args)] if rule else []
         if type(step.spec) is Spec and any(map(is_complex, dtypes)):
             rule, dtypes = Lowering.split, []
@@ -358,7 +357,6 @@ class Lowering(Simplifier):
         return self.map(WHERE, [in_range, position, zero], INDEX)
 
 
-_SPECIAL: dict[Any, Any] = {running_sum: lower_running_sum, primitives.nonzero: lower_nonzero}
 _FAMILIES: dict[Family, Any] = {
     Family.ELEMENTWISE: Lowering.elementwise,
     Family.REDUCTION: Lowering.reduction,

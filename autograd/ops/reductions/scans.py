@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from autograd.core.value import Value
 from autograd.engine.operation import PRIMITIVES, Operation
 from autograd.engine.traits import MaskRule
 from autograd.engine.types import Array, Axes, DType, Function, Parts
@@ -208,9 +209,11 @@ def _product_before(x: Array, axis: int) -> Array:
 
 def _product_of_others(x: np.ndarray, axis: int) -> Array:
     whole = np.multiply.reduce(x, axis, keepdims=True)
-    if np.all(np.isfinite(whole) & (np.abs(whole) >= np.finfo(x.dtype).tiny)):
+    is_normal = np.isfinite(whole) & (np.abs(whole) >= np.finfo(x.dtype).tiny)
+    if not isinstance(x, Value) and is_normal.all():  # a trace must cover both cases
         return whole / x
-    return _product_before(x, axis) * _flipped(_product_before(_flipped(x, axis), axis), axis)
+    after = _flipped(_product_before(_flipped(x, axis), axis), axis)
+    return np.where(is_normal, whole / np.where(is_normal, x, 1), _product_before(x, axis) * after)
 
 
 def _others_rule(g: Array, _out: Array, x: Array, axis: int) -> Array:
