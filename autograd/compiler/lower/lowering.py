@@ -10,23 +10,22 @@ from numpy.typing import ArrayLike
 
 from autograd.compiler.codegen.operations import OPERATIONS, has_instruction
 from autograd.compiler.codegen.symbols import can_link
-from autograd.compiler.ir.strides import Shape, Window, bounds, coordinates, whole, window
+from autograd.compiler.ir.strides import Shape, whole, window
 from autograd.compiler.ir.tensors import (
     BOOL,
     CAST,
-    INDEX,
     TANH_SLOPE,
     WHERE,
     Kind,
     Lowered,
     NumpyCall,
-    Scatter,
     Tensor,
     TensorArg,
     is_native,
 )
 from autograd.compiler.lower import solving
 from autograd.compiler.lower.expansions import EXPANSIONS, expanded
+from autograd.compiler.lower.indexing import lower_index
 from autograd.compiler.lower.liveness import live_in
 from autograd.compiler.lower.loops import lower_loop, lower_sized
 from autograd.compiler.lower.one_hot import select_in_place_of_sum
@@ -38,7 +37,6 @@ from autograd.compiler.lower.splitting import Splitter
 from autograd.engine.operation import PRIMITIVES, identity, pick, stop
 from autograd.engine.traits import Family
 from autograd.ops.elementwise import copies, selection, transcendental
-from autograd.ops.indexing import primitives
 from autograd.ops.linalg.solving import solve
 from autograd.ops.products import matrices
 from autograd.ops.reductions import basic
@@ -46,7 +44,6 @@ from autograd.ops.shapes import joining, reshaping
 from autograd.tracing.graph import Graph, Slot, Spec, Step, guard
 from autograd.transforms.subroutine import again
 from autograd.util.arrays import is_complex
-from autograd.util.precision import loses_digits
 
 # From about this many multiplications in one product, BLAS's cache blocking wins, unless one of the
 # three matrices is small enough to stay in the cache.
@@ -289,73 +286,6 @@ class Lowering(Simplifier):
         selected = select_in_place_of_sum(self, a, b) if a.size else None
         return selected or self.reduce(np.add, [a, b], [len(shape)])
 
-    def index(self, step: Step, *args: Argument) -> Tensor:
-        template, (shape, dtype, _) = step.kwargs["index"], step.spec
-        reads = step.op is primitives.take
-        x, arrays = self.tensor(args[0 if reads else 1]), args[1 if reads else 2 :]
-        if not x.size or not (reads or step.op in (primitives.assign, primitives.accumulate)):
-            raise NoLowering
-        part, shifts = self._locate(x, template, arrays)
-        if reads and shifts is None:
-            return self.view(x, part)
-        if reads:
-            return self.make(Kind.GATHER, [x, shifts], part, shape, dtype)  # type: ignore[list-item]
-
-        new, adds = self.tensor(args[0], dtype), step.op is primitives.accumulate
-        if adds and _dtypes(args[:1]) != [dtype] and dtype.kind != "f":
-            raise NoLowering
-        extra_axes = max(0, len(new.shape) - len(part.shape))
-        new = self.broadcast(self.reshape(new, new.shape[extra_axes:]), part.shape)
-        if not part.size:
-            return x
-        if shifts is None and (box := _as_box(part, x.shape)):
-            return self.write(x, box[0], self.reshape(new, box[1]), adds)
-        shifts = shifts or self.fill(0, part.shape, INDEX)
-        picks = math.prod(np.broadcast_shapes(*[self.tensor(array).shape for array in arrays]))
-        if not (adds and loses_digits(dtype, picks)):
-            return self.make(Kind.SCATTER, [x, shifts, new], Scatter(adds, part), shape, dtype)
-        wide = np.dtype(np.float64)
-        x, new = self.unrounded.get(x) or self.cast(x, wide), self.cast(new, wide)
-        sums = self.make(Kind.SCATTER, [x, shifts, new], Scatter(adds, part), shape, wide)
-        rounded = self.cast(sums, dtype)
-        self.unrounded[rounded] = sums  # so that a chain of scatters stays in one array
-        return rounded
-
-    def _locate(
-        self, x: Tensor, template: tuple[object, ...], arrays: tuple[Argument, ...]
-    ) -> tuple[Window, Tensor | None]:
-        """Where an index points in `x`: a window, and how far the arrays shift each element."""
-        if not arrays:
-            return _sliced(whole(x.shape), template), None
-        layout = primitives.Layout.of(template, len(x.shape))
-        part = _sliced(whole(x.shape), layout.basic)
-        shifts = self.fill(0, (), INDEX)
-        for array, axis in zip(arrays, layout.axes):
-            n, stride = part.shape[axis], self.fill(part.strides[axis], (), INDEX)
-            shift = self.map(np.multiply, [self._position(array, n), stride], INDEX)
-            is_first = shifts.is_fill(0) and not shifts.shape
-            shifts = shift if is_first else self.map(np.add, [shifts, shift], INDEX)
-        rest = part.pick([axis for axis in range(len(part.shape)) if axis not in layout.axes])
-        at, picked = layout.at, shifts.shape
-        shape = (*rest.shape[:at], *picked, *rest.shape[at:])
-        strides = (*rest.strides[:at], *[0] * len(picked), *rest.strides[at:])
-        shifts = self.reshape(shifts, picked + (1,) * (len(rest.shape) - at))
-        return window(shape, strides, part.offset), self.broadcast(shifts, shape)
-
-    def _position(self, array: Argument, n: int) -> Tensor:
-        """An index within [0, n). One out of range fails a check, and until then reads 0."""
-        given = self.tensor(array, INDEX)
-        zero, length = self.fill(0, (), INDEX), self.fill(n, (), INDEX)
-        from_end = self.map(np.add, [given, length], INDEX)
-        position = self.map(WHERE, [self.map(np.less, [given, zero], BOOL), from_end, given], INDEX)
-        tests = [
-            self.map(np.greater_equal, [position, zero], BOOL),
-            self.map(np.less, [position, length], BOOL),
-        ]
-        in_range = self.map(np.logical_and, tests, BOOL)
-        self.require(in_range)
-        return self.map(WHERE, [in_range, position, zero], INDEX)
-
 
 _FAMILIES: dict[Family, Any] = {
     Family.ELEMENTWISE: Lowering.elementwise,
@@ -363,7 +293,7 @@ _FAMILIES: dict[Family, Any] = {
     Family.SHAPE: Lowering.shape,
     Family.ALONG_AXIS: Lowering.along_axis,
     Family.STACKED: Lowering.stacked,
-    Family.INDEX: Lowering.index,
+    Family.INDEX: lower_index,
 }
 
 
@@ -379,32 +309,3 @@ def _promotes_as(arg: Argument) -> type | np.dtype:
     if type(arg) is TensorArg and arg.weak:
         return float
     return type(arg) if type(arg) in (int, float) else _dtypes([arg])[0]
-
-
-def _sliced(part: Window, index: Any) -> Window:
-    """Apply an index of integers, slices, None and Ellipsis."""
-    axes = list(zip(part.shape, part.strides))
-    skipped = len(axes) - sum(item is not None and item is not Ellipsis for item in index)
-    offset, kept = part.offset, []
-    for item in index:
-        if item is None:
-            kept.append((1, 0))
-        elif item is Ellipsis:
-            kept += [axes.pop(0) for _ in range(skipped)]
-        else:
-            n, stride = axes.pop(0)
-            chosen = range(n)[item]
-            if type(chosen) is range:
-                kept.append((len(chosen), stride * chosen.step))
-            offset += stride * (chosen.start if type(chosen) is range else chosen)
-    kept += axes
-    return window([n for n, _ in kept], [stride for _, stride in kept], offset)
-
-
-def _as_box(part: Window, shape: Shape) -> tuple[Any, Any] | None:
-    """The corner and the shape of a window that has steps of one along every axis."""
-    along = coordinates(part, shape)
-    assert along is not None  # slices never cross the end of an axis
-    if any(step not in (0, 1) for axis in along for step in axis.strides):
-        return None
-    return tuple([a.offset for a in along]), tuple([bounds(a)[1] - a.offset + 1 for a in along])
