@@ -1,6 +1,6 @@
 """`scipy.fft`, with transforms that take Values.
 
-`overwrite_x` and `workers` are permissions that go unused.
+`overwrite_x` and `workers` are accepted and ignored.
 """
 
 from typing import Any

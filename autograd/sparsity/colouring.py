@@ -26,7 +26,8 @@ def plan_for(pattern: csr_array, forward: bool, reverse: bool) -> Plan:
         by_row = min(_divisions(i, j, m, n), key=lambda is_by_row: _least_colours(i, j, is_by_row))
     else:
         by_row = np.full(len(i), reverse)
-    # Every entry of a row that is read by columns can get in the way, and the other way round.
+    # Forward products also sum the entries that are read by rows, so those constrain the colours
+    # of the columns too. The same holds for reverse products and the colours of the rows.
     columns, rows = _coloured(i, j, ~by_row, n), _coloured(j, i, by_row, m)
     start = (columns.max(initial=-1) + 1) * m
     places = np.where(by_row, start + rows[i] * n + j, columns[j] * m + i)

@@ -171,13 +171,13 @@ class _Flow(Unions):
         (a, v), shape = args, step.spec.shape
         n, m = a.shape[-1], v.shape[-1]
         lags = step.kwargs["start"] + np.arange(shape[-1])
-        # The overlap at each lag is a run of each argument: the union of two runs of a power of 2.
+        # The result at each lag depends on one slice of each argument: where they overlap.
         first, end = np.clip(lags, 0, n), np.clip(lags + m, 0, n)
         ends = [(first, end), (first - lags, end - lags)]
         return self.joined([self.runs(x, *ends[at]) for at, x in _tracked(step, args)], shape)
 
     def runs(self, x: Sets, first: np.ndarray, end: np.ndarray) -> Sets:
-        """The union of `x[..., i:j]` for each pair of ends."""
+        """The union of `x[..., i:j]` for each pair of ends, from two slices of length 2**k."""
         found, width = np.full(x.shape[:-1] + first.shape, EMPTY), 1
         while width <= np.max(end - first, initial=0):
             chosen = (width <= end - first) & (end - first < 2 * width)

@@ -85,7 +85,7 @@ def load(path: FilePath, like: Tree, *, same_code: bool = True) -> Tree:
 
 
 def _held_as_constants(archive: Archive, like: Tree) -> dict[str, np.ndarray]:
-    """Parameters of `like` that the file has as data: one set to an array once became constant."""
+    """Parameters of `like` that the file has as constants, since arrays were assigned to them."""
     walk, held = Walk(_holding(like)), {}
     saved = description_in(archive, like) if DESCRIPTION in archive.arrays else None
     for path, leaf, mark in zip(walk.paths, walk.leaves, walk.marks):

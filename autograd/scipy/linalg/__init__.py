@@ -1,4 +1,4 @@
-"""`scipy.linalg`, for Values too. The `overwrite_*` keywords are permissions that go unused."""
+"""`scipy.linalg`, for Values too. The `overwrite_*` keywords are accepted and ignored."""
 
 from autograd.ops.linalg import powers
 from autograd.ops.replacements import others_from, replaces

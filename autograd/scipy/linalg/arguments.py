@@ -11,7 +11,7 @@ from autograd.ops.families import elementwise
 from autograd.ops.linalg.matrices import eye_like, triangle
 from autograd.ops.linalg.solving import for_lapack
 
-# A step and not a branch, so that it also works under vmap.
+# A primitive instead of a Python `if`, so that the check also works under vmap.
 finite = elementwise(
     lambda x: np.asarray_chkfinite(x).copy(),
     lambda g, _out, _x: g,

@@ -24,7 +24,7 @@ def _if_valid(x: np.ndarray, valid: np.ndarray, message: str) -> np.ndarray:
     return np.broadcast_arrays(x, valid)[0].copy()
 
 
-# A step and not a branch, so that it also works under vmap.
+# A primitive instead of a Python `if`, so that the check also works under vmap.
 validated = elementwise(
     _if_valid,
     lambda g, _out, _x, _valid, message: g,
