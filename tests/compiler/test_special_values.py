@@ -108,3 +108,21 @@ def test_an_infinity_in_a_kernel_meets_no_padding(mode):
 def test_the_curvature_of_a_product_with_a_special_factor(first):
     x, curvature = np.array([first, 2.0, 3.0, 1e-300]), ag.hvp(np.prod)
     assert_same(native(curvature, x, x[::-1].copy()), curvature(x, x[::-1]))
+
+
+@pytest.mark.parametrize(("side", "want"), [(b"left", 1), (b"right", 3)])
+def test_a_side_given_as_bytes(side, want):
+    search = ag.jit(lambda table, x: np.searchsorted(table, x, side))
+    for _ in range(2):
+        assert search(np.array([0.0, 1, 1, 2]), np.ones(1)) == want
+
+
+def test_a_short_running_sum_keeps_the_sign_of_zero():
+    assert_same(native(lambda x: np.cumsum(x, 1), TRIPLES), np.cumsum(TRIPLES, 1))
+
+
+def test_a_short_running_sum_overflows_only_where_numpy_does():
+    x = np.array([1e308, 1e308, -1e308, -1e308, 1, 1, 1, 1])
+    assert_same(native(np.cumsum, x), np.array([1e308, *[np.inf] * 7]))
+    slopes = ag.grad(lambda x, weights: np.sum(np.cumsum(x) * weights))
+    assert_same(native(slopes, np.zeros(3), x[:3]), np.array([1e308, 0, -1e308]))

@@ -48,7 +48,9 @@ def searchsorted(table: Array, x: Array, side: str) -> Array:
     x = x[..., None]
     if side == "left":
         return np.sum(~(table >= x) & ~np.isnan(table), -1)
-    return np.sum((table <= x) | np.isnan(x), -1)
+    if side == "right":
+        return np.sum((table <= x) | np.isnan(x), -1)
+    raise NoLowering  # NumPy takes other spellings too
 
 
 def correlate(a: Array, v: Array, start: int, length: int) -> Array:

@@ -59,9 +59,17 @@ def _log_sum(x: Array, axis: tuple[int, ...], keepdims: bool, ufunc: np.ufunc) -
 
 
 def _cumsum(x: Any, axis: int, reverse: bool = False) -> Array:
-    counts = np.tri(x.shape[axis], dtype=bool)
-    terms = np.where(counts.T if reverse else counts, np.moveaxis(x, axis, -1)[..., None, :], 0)
-    return np.moveaxis(np.sum(terms, axis=-1), -1, axis)
+    """Term by term, in NumPy's order. Adding -0.0 changes nothing, not even a zero's sign."""
+    if not x.size:
+        raise NoLowering
+    x = np.moveaxis(x, axis, -1)
+    places = np.arange(x.shape[-1])
+    order = places[::-1] if reverse else places
+    first, *later = order.tolist()
+    total = np.broadcast_to(x[..., first, None], x.shape)
+    for k in later:
+        total = total + np.where(places <= k if reverse else places >= k, x[..., k, None], -0.0)
+    return np.moveaxis(total, -1, axis)
 
 
 def _triangular_inverse(a: Array) -> Array:
