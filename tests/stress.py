@@ -21,6 +21,8 @@ from tqdm import tqdm
 import autograd as ag
 import nn
 from autograd.compiler.codegen import llvm
+from autograd.compiler.program import remembered
+from autograd.jit_cache.cache import SIGNATURES
 from tests.deferred.scripts import deferred_equals_immediate
 from tests.random_programs import (
     LARGE_SIZES,
@@ -102,7 +104,8 @@ def shapes(rounds=10_000):
 
     # The caches of index arithmetic fill during the first few thousand shapes.
     outcome = assert_flat(step, rounds, allowed=30)
-    assert sum(type(thing) is llvm.Library for thing in gc.get_objects()) <= 64
+    libraries = sum(type(thing) is llvm.Library for thing in gc.get_objects())
+    assert libraries <= SIGNATURES + 1, libraries  # one is the shared runtime
     return outcome
 
 
@@ -142,6 +145,7 @@ def interrupts(rounds=200):
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     for _ in range(rounds):
         compiled = ag.jit(gradient)
+        remembered.cache_clear()  # so that compiling is interrupted too
         try:
             signal.setitimer(signal.ITIMER_REAL, moments.uniform(1e-4, 0.03))
             compiled(*program.inputs)
