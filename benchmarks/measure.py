@@ -83,6 +83,17 @@ def measure(ways, references, seconds, warm_up, tolerance=None):
     return {"median": median, "first": first, "failures": failures}
 
 
+def measure_training(ways, reference):
+    """Checks a few steps, and times a whole run. Over that, the last bit of a float32 weight
+    decides on which side of a kink some example falls, and so the fourth digit of the result."""
+    ((train, arguments),) = ways
+    check(train(*arguments, steps=CHECKED_STEPS), reference)
+    start = time.perf_counter()
+    result = train(*arguments)
+    np.asarray(result[0])  # which waits for it
+    return {"median": time.perf_counter() - start, "first": None, "failures": []}
+
+
 def main(name, jobs, seconds, output):
     library = importlib.import_module(f"libraries.{name}")
     results = []
@@ -92,7 +103,10 @@ def main(name, jobs, seconds, output):
         references = [Path(output).with_name(f"{row} {call}.npz") for call in calls]
         warm_up = partial(getattr(library, "warm_up", lambda *_: False), form)
         ways = library.ways(form, ROWS[row])
-        figures = measure(ways, references, float(seconds), warm_up, ROWS[row].tolerance)
+        if ROWS[row].transform == "fit":
+            figures = measure_training(ways, references[0])
+        else:
+            figures = measure(ways, references, float(seconds), warm_up, ROWS[row].tolerance)
         results.append({"row": row, "form": form, **figures})
     Path(output).write_text(json.dumps({"version": library.VERSION, "results": results}))
 

@@ -114,12 +114,12 @@ def hvp(f):
 
 
 def fit(f):
-    def train(weights, *data):
+    def train(weights, *data, steps=FIT_STEPS):
         @jax.jit
         def step(weights, *data):
             return [w - FIT_RATE * g for w, g in zip(weights, jax.grad(f)(weights, *data))]
 
-        for _ in range(FIT_STEPS):
+        for _ in range(steps):
             weights = step(weights, *data)
         return weights
 

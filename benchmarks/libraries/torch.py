@@ -127,10 +127,10 @@ def taped_hvp(f):
 
 
 def fit(f):
-    def train(start, *data):
+    def train(start, *data, steps=FIT_STEPS):
         weights = [w.detach().clone().requires_grad_() for w in start]
         optimizer = torch.optim.SGD(weights, FIT_RATE)
-        for _ in range(FIT_STEPS):
+        for _ in range(steps):
             optimizer.zero_grad()
             f(weights, *data).backward()
             optimizer.step()

@@ -174,12 +174,12 @@ def through_fit(row, weights, X, T):
         "optimizer": nn.SGD(FIT_RATE),
     }
 
-    def train(X, t):
+    def train(X, t, steps=FIT_STEPS):
         remembered.cache_clear()  # every call compiles
         model = nn.MLP(sizes, getattr(nn, activation, np.tanh), dtype=X.dtype)
         for parameter, weight in zip(model.parameters(), weights):
             parameter.data = weight
-        nn.fit(model, X, t, epochs=FIT_STEPS, progress=False, **settings)
+        nn.fit(model, X, t, epochs=steps, progress=False, **settings)
         return [parameter.data for parameter in model.parameters()]
 
     return train, (X, T.argmax(axis=1) if loss in ("cross_entropy", "hinge") else T)
