@@ -7,6 +7,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from nn.train.full_batch import MODULUS, Derivatives, FullBatch, checksums, tota
 from nn.train.objective import Objective
 
 FAN_IN = 8  # how many parts one task adds up
+_READING: ContextVar[uuid.UUID | None] = ContextVar("the present reading of the data", default=None)
 
 
 class ClusterBatch(FullBatch):
@@ -88,13 +90,18 @@ def _persisted(*data: tuple[Any, Any]) -> list[Any]:
     import dask
     from distributed import futures_of
 
-    client, paired = _client(), dask.delayed(tuple, pure=True)
-    chunks = []
+    client, paired = _client(), dask.delayed(_paired, pure=True)
+    # Dask frees an earlier call's chunks one by one, so equal keys would find only some of them.
+    chunks, reading = [], (_READING.get() or uuid.uuid4()).hex
     for arrays in data:
         parts = [x.to_delayed(optimize_graph=False).ravel() for x in ag.leaves(arrays)]
-        chunks += [paired(with_leaves(arrays, chunk)) for chunk in zip(*parts)]
+        chunks += [paired(with_leaves(arrays, chunk), reading) for chunk in zip(*parts)]
     # Computed, not scattered, so that Dask can make them again.
     return [futures_of(chunk)[0] for chunk in client.persist(chunks, optimize_graph=False)]
+
+
+def _paired(chunk: Examples, _reading: str) -> Examples:
+    return chunk[0], chunk[1]
 
 
 @contextmanager
@@ -104,11 +111,13 @@ def computed_together(*data: tuple[Any, Any] | None) -> Iterator[None]:
     Batches that are made inside the block find these chunks on the cluster, by their keys.
     """
     lazy = [pair for pair in data if pair is not None and is_lazy(pair[0])]
-    futures = _persisted(*lazy) if lazy else []
+    token, futures = _READING.set(_READING.get() or uuid.uuid4()), []
     try:
+        futures += _persisted(*lazy) if lazy else []
         yield
     finally:
         futures.clear()
+        _READING.reset(token)
 
 
 _building = threading.Lock()  # or each of a worker's threads would build its own

@@ -288,6 +288,18 @@ def test_a_loader_that_shuffles_runs_once_for_inputs_targets_and_validation(clie
         assert_allclose(total, np.sum(table[:, 2] ** 2).compute(), rtol=1e-12)
 
 
+def test_chunks_that_are_left_from_an_earlier_run_are_not_mixed_with_new_ones(client):
+    table = shuffling_loader()
+    data, validation = (table[:50, :2], table[:50, 2:]), (table[50:, :2], table[50:, 2:])
+    settings = {"optimizer": nn.SGD(0), "epochs": 1, "compile": False}
+    settings |= {"validation": validation, "loss": lambda y, t: np.mean(t**2 + 0 * y)}
+    earlier = ClusterBatch(Objective(adder(), nn.squared_error, None), *as_examples(*data), False)
+    client.gather([chunk for chunk, _ in earlier.chunks])
+    history = nn.fit(adder(), *data, **settings)
+    total = 50 * history.loss[0] + 10 * history.validation_loss[0]
+    assert_allclose(total, np.sum(table[:, 2] ** 2).compute(), rtol=1e-12)
+
+
 def test_a_checkpoint_knows_data_on_the_cluster_however_it_is_cut(client, tmp_path):
     settings = {"checkpoint": tmp_path / "run", "compile": False}
     trained(remote(X), T, epochs=1, **settings)
