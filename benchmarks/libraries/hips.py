@@ -1,9 +1,9 @@
 from importlib.metadata import version
 
-import autograd.numpy as anp
 from mathematics import Mathematics
 
 import autograd as hips
+import autograd.numpy as anp
 
 VERSION = version("autograd")
 
