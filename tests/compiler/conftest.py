@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from autograd.compiler import estimates, program
+from autograd.compiler import estimates
 
 
 @pytest.fixture(autouse=True)
@@ -10,9 +10,3 @@ def _compile_at_once(request, monkeypatch):
     """A replay would pass the tests of machine code without running any."""
     if request.path.name != "test_replay.py":
         monkeypatch.setattr(estimates, "WAIT", math.inf)
-
-
-@pytest.fixture(autouse=True)
-def _compile_afresh():
-    """Code kept from another test may have been compiled under other thresholds."""
-    program.remembered.cache_clear()

@@ -23,10 +23,8 @@ def length(x: Array, axis: Axes, keepdims: bool) -> Array:
     """A power of two keeps the squares in range, and changes no digit."""
     if not x.size:
         raise NoLowering
-    largest, limit = (
-        np.max(abs(x), axis, keepdims=True),
-        2.0 ** (np.finfo(x.dtype).maxexp * 5 // 16),
-    )
+    largest = np.max(abs(x), axis, keepdims=True)
+    limit = 2.0 ** (np.finfo(x.dtype).maxexp * 5 // 16)
     one = np.ones_like(largest)
     scale = np.where(largest > limit, limit**-2, np.where(largest < 1 / limit, limit**2, one))
     found = np.sqrt(np.sum(np.square(x * scale), axis, keepdims=True)) / scale

@@ -16,7 +16,7 @@ from autograd.ops.indexing.primitives import nonzero
 from autograd.ops.reductions.scans import recurrence, running, running_sum
 from autograd.ops.shapes.reshaping import inverse_permutation
 from autograd.tracing.graph import Graph, Slot, Spec, Step
-from autograd.util.precision import loses_digits
+from autograd.util.precision import loses_digits, wide
 
 if TYPE_CHECKING:
     from autograd.compiler.lower.lowering import Lowering
@@ -52,8 +52,8 @@ def _along_axis(make: Lowering, step: Step, start: float, names: list[str], args
     if 0 in shape:
         raise NoLowering
     axes = [axis, *[k for k in range(len(shape)) if k != axis]]
-    wide = np.dtype(float) if "add" in names and loses_digits(dtype, shape[axis]) else dtype
-    xs = [make.broadcast(make.cast(make.tensor(arg, dtype), wide), shape) for arg in args]
+    working = wide(dtype) if "add" in names and loses_digits(dtype, shape[axis]) else dtype
+    xs = [make.broadcast(make.cast(make.tensor(arg, dtype), working), shape) for arg in args]
     xs = [make.transpose(x, axes) for x in xs]
     ys = _scan(make, start, names, xs, step.kwargs.get("reverse", False))[1]
     return make.cast(make.transpose(ys, inverse_permutation(axes)), dtype)

@@ -1,5 +1,6 @@
 """Linear systems whose matrix need not be factorised on each call."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,11 @@ def shortcut(make: Simplifier, a: Tensor, b: Tensor) -> tuple[Expansion, list[Te
     is_constant = a.base.kind is Kind.CONSTANT and len(a.shape) == 2
     if is_constant and a.shape[0] > SMALL_MATRIX and 0 < b.size <= a.size:
         matrix = as_numpy(a)
-        if np.linalg.cond(matrix, 1) * np.finfo(a.dtype).eps <= LARGEST_ERROR:
-            return _solve_by_inverse, [*map(make.constant, (matrix, np.linalg.inv(matrix))), b], {}
+        with contextlib.suppress(np.linalg.LinAlgError):  # each call will raise it
+            inverse = np.linalg.inv(matrix)
+            condition = np.linalg.norm(matrix, 1) * np.linalg.norm(inverse, 1)
+            if condition * np.finfo(a.dtype).eps <= LARGEST_ERROR:
+                return _solve_by_inverse, [make.constant(matrix), make.constant(inverse), b], {}
     return None
 
 
